@@ -1,0 +1,3 @@
+"""A bridge between Chips and Hermes Agent."""
+
+__version__ = "1.0.0"

@@ -1,0 +1,1 @@
+"""The running bridge: routes events, carries out what `turn` decides, and recovers."""

@@ -1,0 +1,1 @@
+"""Chips's wire: events, socket, HTTP, joining and files. Knows nothing of Hermes."""

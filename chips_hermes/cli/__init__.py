@@ -1,0 +1,1 @@
+"""The commands. Parses, calls, prints."""

@@ -1,0 +1,1 @@
+"""Hermes's wire and its files. Knows nothing of Chips."""

@@ -1,0 +1,69 @@
+"""Where the bridge keeps its own files. There is one state for each config."""
+
+import hashlib
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+APP = "chips-hermes"
+
+
+def default_config() -> Path:
+    return Path.home() / ".chips-hermes" / "config.json"
+
+
+@dataclass(frozen=True)
+class Paths:
+    config: Path
+    state: Path
+    log: Path
+
+    @classmethod
+    def of(cls, config: Path | None = None) -> "Paths":
+        default = default_config().resolve()
+        config = config.expanduser().resolve() if config else default
+        tag = "" if config == default else hashlib.sha256(os.fsencode(config)).hexdigest()[:12]
+        logs = (
+            Path.home() / "Library" / "Logs"
+            if sys.platform == "darwin"
+            else platformdirs.user_log_path(APP)
+        )
+        return cls(
+            config=config,
+            state=platformdirs.user_state_path(APP) / (tag or "default"),
+            log=logs / (f"{APP}-{tag}.log" if tag else f"{APP}.log"),
+        )
+
+    @property
+    def database(self) -> Path:
+        return self.state / "state.db"
+
+    @property
+    def key(self) -> Path:
+        return self.state / "chips-key.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.state / "bridge.lock"
+
+    @property
+    def status(self) -> Path:
+        return self.state / "status.json"
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file, whole or not at all, so that only its owner can read it."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Stand-ins and a scratch Hermes, for `try`, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""The login service, for launchd and systemd."""

@@ -1,0 +1,56 @@
+"""The named states of a connection, and the file in which a running bridge reports them.
+
+`status`, `doctor`, `keep` and the trouble line in Chips share these names. This module
+imports only the standard library, so that `status` starts quickly.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from chips_hermes.paths import write_private
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    OK = "ok"
+    UNREACHABLE = "unreachable"  # Passes by itself; the bridge keeps trying.
+    DEGRADED = "degraded"  # Answers, but says that it is not ready.
+    BAD_KEY = "bad_key"  # Lasts until a person acts, as do the next two.
+    NOT_SERVED = "not_served"
+    BROKEN = "broken"
+
+
+@dataclass
+class AgentStatus:
+    name: str
+    profile: str
+    url: str
+    state: str = State.STARTING
+    reason: str = ""
+
+
+@dataclass
+class Status:
+    """`state` and `reason` are about Chips, or about what keeps the bridge from running."""
+
+    pid: int
+    started: float
+    version: str
+    state: str = State.STARTING
+    reason: str = ""
+    chips_url: str = ""
+    agents: list[AgentStatus] = field(default_factory=list)
+
+    def write(self, path: Path) -> None:
+        write_private(path, json.dumps(asdict(self)))
+
+    @classmethod
+    def read(cls, path: Path) -> "Status | None":
+        """The last report. It outlives a bridge that was killed, so check the lock too."""
+        try:
+            fields = json.loads(path.read_bytes())
+            return cls(**fields | {"agents": [AgentStatus(**each) for each in fields["agents"]]})
+        except (OSError, ValueError, TypeError, KeyError):
+            return None

@@ -1,0 +1,1 @@
+"""The bridge's state, in SQLite. Knows neither wire."""

@@ -1,0 +1,1 @@
+"""The pure core of a turn. No I/O, clock or randomness."""
