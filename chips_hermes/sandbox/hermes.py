@@ -1,0 +1,125 @@
+"""The real Hermes, in a scratch home, on the scripted model.
+
+    async with ScratchHermes(folder, model, {"approvals": {"timeout": 5}}) as hermes:
+        hermes.url, hermes.key, hermes.home, hermes.work
+        await hermes.kill(); await hermes.start()       # the same port and home
+
+Making one only writes its home. No method is tied to an event loop.
+"""
+
+import asyncio
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+
+from chips_hermes.errors import HermesError
+from chips_hermes.net import http_client
+from chips_hermes.sandbox import consent
+from chips_hermes.sandbox.child import Child
+from chips_hermes.sandbox.home import HermesHome, clean_environment
+from chips_hermes.sandbox.install import hermes_executable
+from chips_hermes.sandbox.loopback import HOST, dead_port
+from chips_hermes.sandbox.model import ScriptedModel
+
+# Config that gives Hermes the tool `consent.TOOL`.
+CONSENT_SERVER = {
+    "mcp_servers": {consent.SERVER: {"command": sys.executable, "args": ["-I", consent.__file__]}}
+}
+_START_LIMIT = 180
+_STOP_LIMIT = 10
+
+
+class ScratchHermes(HermesHome):
+    def __init__(
+        self,
+        root: Path,
+        model: ScriptedModel,
+        config: Mapping[str, Any] | None = None,
+        profiles: Sequence[str] = (),
+        multiplex: bool = True,
+    ) -> None:
+        super().__init__(root, model, config, profiles, multiplex)
+        self.log = root / "gateway-output.log"
+        self._proxy = dead_port()
+        self._child: Child | None = None
+
+    @property
+    def executable(self) -> Path:
+        return hermes_executable()
+
+    @property
+    def env(self) -> dict[str, str]:
+        """What a `hermes` command in this home needs. The dead proxy keeps it off the network."""
+        proxy = f"http://{HOST}:{self._proxy.getsockname()[1]}"
+        proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": f"{HOST},localhost"}
+        return (
+            clean_environment(self.root)
+            | proxies
+            | {name.lower(): value for name, value in proxies.items()}
+            | {"HERMES_HOME": str(self.home), "AWS_EC2_METADATA_DISABLED": "true"}
+        )
+
+    @property
+    def pid(self) -> int | None:
+        """None unless the gateway that `start` started still runs."""
+        return self._child.pid if self._child and self._child.exit_code is None else None
+
+    async def start(self) -> None:
+        """Returns once the gateway answers. Does nothing if it is running."""
+        if self.pid:
+            return
+        await self.kill()
+        command = [str(self.executable), "gateway", "run"]
+        self._child = child = Child(command, self.env, self.work, self.log)
+        deadline = time.monotonic() + _START_LIMIT
+        async with http_client(self.url, self.key) as client:
+            while child.exit_code is None and time.monotonic() < deadline:
+                with contextlib.suppress(httpx.TransportError):
+                    if (await client.get("/v1/models")).is_success:
+                        return
+                await asyncio.sleep(0.1)
+        await self.kill()
+        said = child.output.strip()[-600:] or "it said nothing."
+        raise HermesError(
+            f"The scratch Hermes did not start: {said}",
+            f"Check that this runs: {self.executable} --version",
+        )
+
+    async def stop(self) -> None:
+        """SIGTERM, then SIGKILL if it lingers."""
+        if self._child:
+            self._child.send(signal.SIGTERM)
+            with contextlib.suppress(TimeoutError):
+                await self._child.wait(_STOP_LIMIT)
+        await self.kill()
+
+    async def kill(self) -> None:
+        """SIGKILL, for the commands that it runs too."""
+        if self._child:
+            self._child.close()
+            self._child = None
+
+    async def restart(self) -> None:
+        await self.stop()
+        await self.start()
+
+    async def close(self) -> None:
+        await self.kill()
+        self._proxy.close()
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self.start()
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

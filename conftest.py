@@ -1,0 +1,81 @@
+"""Fixtures for tests/ and e2e/. Every test has a temporary HOME and a clean environment."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from chips_hermes.sandbox.hermes import CONSENT_SERVER, ScratchHermes
+from chips_hermes.sandbox.install import hermes_executable
+from chips_hermes.sandbox.model import ScriptedModel
+from chips_hermes.sandbox.waiting import block_on
+
+SHARED = Path(__file__).resolve().parent.parent / "shared"
+USERS_OWN = ("CHIPS_", "XDG_", "HERMES_", "API_SERVER_", "DBUS_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(USERS_OWN) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _fresh_model(model):
+    yield
+    model.reset()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public fixtures beside the checkout."""
+    if not (SHARED / "hermes-0.22").is_dir():
+        pytest.skip(f"needs the public fixtures in {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The scripted model. After each test its holds are released and its records forgotten."""
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture(scope="session")
+def hermes_bin():
+    return hermes_executable()
+
+
+@pytest.fixture(scope="session")
+def hermes(tmp_path_factory, model, hermes_bin):
+    """The real Hermes, shared by all tests: one that stops or changes it uses `make_hermes`.
+
+    It also serves the profile "research" at /p/research, and has the tool `consent.TOOL`.
+    """
+    hermes = ScratchHermes(tmp_path_factory.mktemp("hermes"), model, CONSENT_SERVER, ["research"])
+    block_on(hermes.start())
+    yield hermes
+    block_on(hermes.close())
+
+
+@pytest.fixture
+async def make_hermes(tmp_path_factory, model, hermes_bin):
+    """`await make_hermes(config, profiles=..., multiplex=..., start=...)`: a test's own Hermes."""
+    made = []
+
+    async def make(config=None, *, profiles=(), multiplex=True, start=True):
+        hermes = ScratchHermes(
+            tmp_path_factory.mktemp("hermes"), model, config, profiles, multiplex
+        )
+        made.append(hermes)
+        if start:
+            await hermes.start()
+        return hermes
+
+    yield make
+    for hermes in made:
+        await hermes.close()

@@ -1,0 +1,105 @@
+"""The real Hermes on the scripted model."""
+
+import json
+import subprocess
+import sys
+import uuid
+
+import psutil
+import pytest
+from httpx_sse import aconnect_sse
+
+from chips_hermes.net import http_client
+from chips_hermes.sandbox import consent
+from chips_hermes.sandbox.script import tool
+from chips_hermes.sandbox.waiting import until
+
+
+async def play(hermes, words, choice="once", prefix=""):
+    async with http_client(hermes.url + prefix, hermes.key) as client:
+        started = await client.post(
+            "/v1/runs", json={"input": words, "session_id": uuid.uuid4().hex}
+        )
+        run = f"/v1/runs/{started.json()['run_id']}"
+        events = []
+        async with aconnect_sse(client, "GET", f"{run}/events") as stream:
+            async for each in stream.aiter_sse():
+                events.append(json.loads(each.data))
+                if events[-1]["event"] == "approval.request":
+                    await client.post(f"{run}/approval", json={"choice": choice})
+        return events
+
+
+def named(events, name):
+    return [event for event in events if event["event"] == name]
+
+
+async def test_hermes_runs_the_scripted_command_and_reports_usage(hermes, model):
+    events = await play(hermes, "[[say Let me look.]] [[run pwd]] [[say Two\\nlines.]]")
+    assert events[-1]["output"] == "Two\nlines."
+    assert events[-1]["usage"]["input_tokens"] == 2400
+    assert named(events, "message.delta")[0]["delta"] == "Let me look."
+    assert str(hermes.work) in (await model.heard("pwd", step=1)).results[0]
+
+
+async def test_two_calls_are_made_in_one_step(hermes, model):
+    await play(hermes, "[[think Both.]] [[run echo one]] [[and]] [[run echo two]]")
+    assert [len(request.results) for request in model.find("echo one")] == [0, 2]
+
+
+async def test_a_scripted_failure_fails_the_run(hermes):
+    events = await play(hermes, "[[fail 401]]")
+    assert events[-1]["event"] == "run.failed"
+    assert "401" in events[-1]["error"]
+
+
+@pytest.mark.parametrize(("choice", "said"), [("once", '"published'), ("deny", "not published")])
+async def test_the_mcp_tool_asks_for_consent(hermes, choice, said):
+    events = await play(hermes, tool(consent.TOOL, what="the report") + "[[result]]", choice)
+    [ask] = named(events, "approval.request")
+    assert (ask["command"], ask["pattern_key"]) == ("Publish the report?", "mcp_elicitation")
+    assert said in events[-1]["output"]
+
+
+async def test_a_profile_answers_with_its_own_soul(hermes, model):
+    await play(hermes, "who is this", prefix="/p/research")
+    assert "You are the research profile." in (await model.heard("who is this")).system
+
+
+async def test_a_killed_hermes_comes_back_at_the_same_address(make_hermes):
+    hermes = await make_hermes()
+    first = hermes.pid
+    await hermes.kill()
+    assert not psutil.pid_exists(first)
+    await hermes.start()
+    assert (await play(hermes, "[[say Back.]]"))[-1]["output"] == "Back."
+
+
+PARENT = """
+import os, pathlib, sys
+from chips_hermes.sandbox.child import Child
+command = [sys.executable, "-c", "import subprocess as s; s.run(['sleep', '99'], process_group=0)"]
+child = Child(command, os.environ, pathlib.Path(), pathlib.Path("log"))
+print(child.pid, flush=True)
+input()
+"""
+
+
+async def test_a_child_and_its_own_children_end_when_the_parent_is_killed(tmp_path):
+    with subprocess.Popen(
+        [sys.executable, "-c", PARENT],
+        cwd=tmp_path,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        family = [child, *await until(child.children, "the grandchild")]
+        parent.kill()
+    await until(lambda: not any(map(is_alive, family)), "the family to end", 20)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
