@@ -97,8 +97,9 @@ def read_settings(home: Path) -> dict[str, Any]:
     if not text:
         return {}
 
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
+    from ruamel.yaml.error import YAMLError
 
     # Hermes uses PyYAML, where `off` is false and the last of two equal keys wins.
     class LastKeyWins(SafeConstructor):

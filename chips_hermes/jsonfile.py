@@ -1,0 +1,90 @@
+"""Reads a JSON object as people write it: with comments and trailing commas."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from chips_hermes.errors import ConfigError
+from chips_hermes.textfile import LARGEST, read_text, shown
+
+DEEPEST = 16
+
+# An unclosed string or comment matches to its end, so that no text is scanned twice.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENTS = re.compile(rf"{_STRING}|(?P<drop>(?://|#)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|\u00a0)")
+_LAST_COMMAS = re.compile(rf"{_STRING}|(?P<drop>,(?=\s*+[\]}}]))")
+_BRACKETS = re.compile(rf"{_STRING}|[\[\]{{}}]")
+
+
+def read_object(path: Path, *, largest: int = LARGEST) -> dict[str, Any] | None:
+    """None if there is no such file. A blank file is an empty object."""
+    text = read_text(path, largest=largest)
+    if text is None:
+        return None
+    text = _LAST_COMMAS.sub(_blank, _COMMENTS.sub(_blank, text))
+    if not text.strip():
+        return {}
+    _check_depth(text, path)
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in fields:
+                raise ConfigError(f"{shown(path)}: {quoted(name)} is given twice.", "Remove one.")
+            fields[name] = value
+        return fields
+
+    try:
+        fields = json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        raise ConfigError(
+            f"{shown(path)}, line {error.lineno}, column {error.colno}, is not valid JSON.",
+            _hint(error),
+        ) from None
+    except ValueError:
+        raise ConfigError(f"{shown(path)} holds a number that is too long.", "Remove it.") from None
+    if not isinstance(fields, dict):
+        raise ConfigError(f"{shown(path)} is not a JSON object.", "Put its fields between { and }.")
+    return fields
+
+
+def quoted(text: str) -> str:
+    """A person's words for an error: short, on one line, and safe to print."""
+    printable = "".join(each if each.isprintable() else "?" for each in text[:60])
+    return f'"{printable}{"…" if len(text) > 60 else ""}"'
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Spaces of the same shape, so that an error's line and column stay true."""
+    return re.sub(r"[^\n]", " ", match[0]) if match["drop"] else match[0]
+
+
+def _check_depth(text: str, path: Path) -> None:
+    depth = 0
+    for match in _BRACKETS.finditer(text):
+        depth += {"[": 1, "{": 1, "]": -1, "}": -1}.get(match[0], 0)
+        if depth > DEEPEST:
+            raise ConfigError(
+                f"{shown(path)} is nested deeper than the limit of {DEEPEST} levels.",
+                "Check that it is the right file.",
+            )
+
+
+def _hint(error: json.JSONDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + 1]
+    if not found:
+        return "It ends too soon: close every {, [ and comment."
+    if found in "“”„‘’'":
+        return f'Use straight double quotes (") in place of {found}.'
+    if "escape" in error.msg:
+        return "Write a backslash twice."
+    if "control character" in error.msg or "Unterminated" in error.msg:
+        return "Close the quotes on the line that opens them."
+    if "',' delimiter" in error.msg:
+        return "A comma or a closing bracket is missing before that place."
+    if "':' delimiter" in error.msg:
+        return "A colon is missing before that place."
+    if "Extra data" in error.msg:
+        return "Keep all fields inside one pair of { and }."
+    return "Put names and text in double quotes, and write true and false in lower case."
