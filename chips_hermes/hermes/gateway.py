@@ -1,0 +1,305 @@
+"""Starts and stops the Hermes gateway on this machine.
+
+Hermes's own service does the work if there is one. Otherwise only a process that `processes`
+has proven is signalled, and none is started while one exists, listening or not.
+"""
+
+import asyncio
+import fcntl
+import hashlib
+import importlib
+import logging
+import os
+import subprocess
+import threading
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from chips_hermes.errors import BridgeError, HermesError
+from chips_hermes.hermes import command
+from chips_hermes.hermes.home import read_env, read_settings, setting
+from chips_hermes.hermes.own_service import own_service
+from chips_hermes.hermes.profile import Profile
+from chips_hermes.net import is_loopback
+from chips_hermes.paths import write_private
+
+if TYPE_CHECKING:
+    from chips_hermes.hermes.processes import Survey
+
+log = logging.getLogger(__name__)
+
+DEFAULT_PORT = 8642
+DEADLINE = 150.0  # Chips waits three minutes for the outcome of a restart.
+GRACE = 45.0  # From asking a gateway to end until killing it.
+START_UP = 90.0  # A gateway this old that does not listen is not going to.
+APPEAR = 15.0  # For Hermes's service to show a process. It waits 5 s between tries.
+BACK_OFF = (30.0, 60.0, 120.0, 300.0, 900.0)
+_POLL = 0.25
+
+
+class LocalGateway:
+    def __init__(self, profile: Profile, state: Path) -> None:
+        self._profile = profile
+        address = urlsplit(profile.gateway)
+        self._host = address.hostname or ""
+        self._port = address.port or (443 if address.scheme == "https" else 80)
+        tag = hashlib.sha256(os.fsencode(profile.gateway_home or "")).hexdigest()[:8]
+        self._stopped = state / f"gateway-{tag}.stopped"
+        self._output = state / f"gateway-{tag}.log"
+        self._tries = 0
+        self._next_try = 0.0
+        self.trouble: BridgeError | None = None  # Why `ensure` last failed.
+
+    @property
+    def local(self) -> bool:
+        return self._profile.gateway_home is not None and is_loopback(self._profile.gateway)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether it was stopped with `gateway stop`, and has not been seen running since."""
+        return self._stopped.exists()
+
+    async def running(self) -> bool:
+        """Whether its process is there, even with the API server off."""
+        async with self._exclusively("answer"):
+            return bool((await self._survey()).gateways)
+
+    async def start(self) -> bool:
+        """Whether it was down. Returns once it listens."""
+        async with self._exclusively("start"):
+            self._stopped.unlink(missing_ok=True)
+            return await self._start()
+
+    async def stop(self) -> bool:
+        """Whether it was running. Returns once it has ended; `ensure` then leaves it down."""
+        async with self._exclusively("stop"):
+            found = await self._survey()
+            write_private(self._stopped, "")
+            try:
+                return await self._stop(found)
+            except HermesError:
+                self._stopped.unlink()
+                raise
+
+    async def restart(self) -> None:
+        async with self._exclusively("restart"):
+            found = await self._survey()
+            command.Command(self._home).argv()  # Never stop what could not be started again.
+            self._refuse_another_port()
+            self._stopped.unlink(missing_ok=True)
+            await self._stop(found)
+            await self._start()
+
+    async def ensure(self) -> bool:
+        """Starts it if it is local, down and wanted, and says whether it did. Never raises."""
+        if not self.local:
+            return False
+        try:
+            if await self._port_is_open():
+                await self._note_running()
+                return False
+            if self.stopped or time.monotonic() < self._next_try:
+                return False
+            async with self._exclusively("start"):
+                started = not self.stopped and await self._start()
+        except BridgeError as error:
+            if str(error) != str(self.trouble):
+                log.warning("%s", error)
+            self.trouble = error
+            self._next_try = time.monotonic() + BACK_OFF[min(self._tries, len(BACK_OFF) - 1)]
+            self._tries += 1
+            return False
+        self._tries, self.trouble = 0, None
+        if started:
+            log.info("Started the Hermes gateway at %s.", self._profile.gateway)
+        return started
+
+    async def _note_running(self) -> None:
+        self._tries, self._next_try, self.trouble = 0, 0.0, None
+        if self.stopped:
+            async with self._exclusively("start"):  # A stop may be under way.
+                if await self._port_is_open():
+                    self._stopped.unlink(missing_ok=True)
+
+    @property
+    def _home(self) -> Path:
+        if not self.local or self._profile.gateway_home is None:
+            raise HermesError(
+                f"The gateway at {self._profile.gateway} is not one of this machine's Hermes.",
+                "Start or stop it where it runs, with: hermes gateway restart.",
+            )
+        return self._profile.gateway_home
+
+    @asynccontextmanager
+    async def _exclusively(self, verb: str) -> AsyncIterator[None]:
+        """Locks the home folder itself, which every config shares, and writes nothing there."""
+        descriptor = None
+        try:
+            async with asyncio.timeout(DEADLINE):
+                descriptor = os.open(self._home, os.O_RDONLY)
+                while not _try_lock(descriptor):
+                    await asyncio.sleep(_POLL)
+                await asyncio.to_thread(importlib.import_module, "chips_hermes.hermes.processes")
+                yield
+        except TimeoutError:
+            raise HermesError(
+                f"The Hermes gateway did not {verb} within {DEADLINE:.0f} s.", self._read_log
+            ) from None
+        except OSError as error:
+            raise HermesError(
+                f"Could not {verb} the Hermes gateway: {error}.",
+                "Check that this path exists and is yours, and that the disk has room.",
+            ) from error
+        finally:
+            if descriptor is not None:
+                os.close(descriptor)
+
+    @property
+    def _read_log(self) -> str:
+        return f"See {self._home / 'logs' / 'gateway.log'}, then run: chips-hermes gateway restart."
+
+    async def _port_is_open(self) -> bool:
+        try:
+            async with asyncio.timeout(5):
+                _, writer = await asyncio.open_connection(self._host, self._port)
+        except TimeoutError:
+            return True  # Held by something too busy to accept. Unknown is not stopped.
+        except OSError:
+            return False
+        writer.close()
+        return True
+
+    async def _survey(self) -> "Survey":
+        """What runs. Refuses where acting could hit, or double, something else."""
+        from chips_hermes.hermes import processes
+
+        was_open = await self._port_is_open()
+        found = await asyncio.to_thread(processes.survey, self._home, self._port, self._output)
+        if found.unproven and not found.gateways:
+            raise HermesError(
+                f"Process {found.unproven[0]} looks like a Hermes gateway but cannot be "
+                "inspected, so it was left alone.",
+                "Stop it yourself, with: hermes gateway stop.",
+            )
+        if was_open and not found.listening and await self._port_is_open():
+            holder = await asyncio.to_thread(processes.name_listener, self._port)
+            # With nobody to name, the port may be that of a gateway in its last moment.
+            if await self._port_is_open():
+                raise HermesError(
+                    f"Port {self._port} is held by {holder}, which is not your Hermes gateway "
+                    f"for {self._home}. It was left alone.",
+                    f"Stop it yourself, or set another API_SERVER_PORT in {self._home / '.env'}.",
+                )
+        return found
+
+    async def _start(self) -> bool:
+        found = await self._survey()
+        if found.listening:
+            return False
+        patience, said = 0.0, None
+        if not found.gateways:
+            self._refuse_another_port()
+            if await asyncio.to_thread(own_service, self._home):
+                said = await self._ask_service("start")
+                patience = time.monotonic() + APPEAR
+            else:
+                self._spawn()
+        while not (found := await self._survey()).listening:
+            if found.gateways:
+                self._refuse_if_deaf(found)
+            elif time.monotonic() > patience:
+                raise HermesError(
+                    f"The Hermes gateway ended as it started. It said: {said or self._printed()}",
+                    self._read_log,
+                )
+            await asyncio.sleep(_POLL)
+        return True
+
+    def _refuse_if_deaf(self, found: "Survey") -> None:
+        newest = max(found.gateways, key=lambda process: process.create_time())
+        if time.time() - newest.create_time() > START_UP:
+            raise HermesError(
+                f"The Hermes gateway is running (pid {newest.pid}), but its API server is not "
+                f"listening on port {self._port}.",
+                "Run: chips-hermes setup, then: chips-hermes gateway restart.",
+            )
+
+    def _refuse_another_port(self) -> None:
+        """The address may be a tunnel's, which no gateway started here would answer."""
+        port = read_env(self._home).get("API_SERVER_PORT") or os.environ.get("API_SERVER_PORT")
+        if not port and self._port != DEFAULT_PORT:
+            settings = read_settings(self._home)
+            port = str(
+                setting(settings, "platforms", "api_server", "extra", "port") or DEFAULT_PORT
+            )
+        if port and port.strip().lstrip("0") != str(self._port):
+            raise HermesError(
+                f"The Hermes in {self._home} listens on port {port}, not on {self._port}, "
+                "so it was not started.",
+                'Correct "url" in the config, or API_SERVER_PORT in its .env.',
+            )
+
+    def _spawn(self) -> None:
+        argv = command.Command(self._home).argv("gateway", "run")
+        write_private(self._output, "")
+        with self._output.open("ab") as output:
+            try:
+                # A session of its own keeps it from launchd's sweep and a terminal's Ctrl-C.
+                # Under systemd, the unit's KillMode does that.
+                child = subprocess.Popen(
+                    argv,
+                    env=command.environment(self._home),
+                    cwd=Path.home(),
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise command.cannot_run(argv[0], error) from error
+        # asyncio would kill its child when the loop closes, so a thread reaps this one.
+        threading.Thread(target=child.wait, name="gateway", daemon=True).start()
+
+    def _printed(self) -> str:
+        with suppress(OSError), self._output.open("rb") as output:
+            output.seek(max(0, self._output.stat().st_size - 8192))
+            return command.last_words(output.read().decode(errors="replace"))
+        return command.last_words("")
+
+    async def _stop(self, found: "Survey") -> bool:
+        from chips_hermes.hermes import processes
+
+        # Even with no process in sight, since the service may be between two tries.
+        if await asyncio.to_thread(own_service, self._home):
+            await self._ask_service("stop")
+        # One that was started by hand outlasts the service's stop.
+        processes.end(found.gateways, force=False)
+        kill_at = time.monotonic() + GRACE
+        while any(processes.alive(process) for process in found.gateways):
+            if time.monotonic() > kill_at:
+                processes.end(found.gateways, force=True)
+            await asyncio.sleep(_POLL)
+        return bool(found.gateways)
+
+    async def _ask_service(self, verb: str) -> str:
+        # Never `gateway restart`: where the service fails, that runs a gateway in the foreground.
+        outcome = await command.Command(self._home).run("gateway", verb)
+        said = command.last_words(outcome.output)
+        if outcome.code != 0:
+            raise HermesError(
+                f"Hermes's own service did not {verb}. It said: {said}",
+                "Look into it with: hermes gateway status.",
+            )
+        return said
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
