@@ -1,0 +1,95 @@
+"""A strict stand-in for Chips, on loopback and in memory. A test plays the person.
+
+    async with Chips() as chips:              # Or Chips(Limits(ping=0.1, wait=60)).
+        start_a_harness(chips.link())         # Or with the environment chips.harness_env().
+        await chips.connected()
+        room = chips.home
+        room.say("Tidy up", files={"notes.txt": b"..."})
+        run = await room.next_run()
+        card = await run.next_card()
+        card.approve()
+        await run.ended()
+        assert (run.state, run.reply, card.outcome) == ("done", "Done.", "executed")
+        assert chips.faults == []
+
+A person's act is a plain call, which raises `Refused` where Chips would refuse the person. A wait
+is a coroutine with a `timeout`, which raises TimeoutError saying what was seen instead. Each
+`next_...` gives each thing once, in order, so nothing is missed by asking late.
+
+Chips
+    Joining     url, link(capabilities), join_of(link), next_join_request(), harness_env(),
+                grant(capabilities), revoke()
+    Harness     harness, home, main, agents, agent(name), connected(), disconnected(),
+                status("ok" | "trouble"), restart(), set_autonomy(level); all of the newest harness
+    Rooms       owner, person(role), other_agent(name), open_room(title, *members),
+                room_with_agent(title), ask_for_room(text), rooms
+    Watching    until(predicate), subscribe(listener), log, requests, and sent: each event as the
+                harness sent it, refused and repeated ones too, with its monotonic time in sent_at
+    Grade       faults, crossed, rows
+    Trouble     go_away(), come_back(), and on `trouble`: cut_sockets(), half_open(),
+                too_far_behind(), lose_acks(), swallow(), refuse(), send(), fail_requests(),
+                expire_uploads()
+Room
+    say(text, by=, files=, transcript=, to=, reply_to=, age=), turn(text), next_run(),
+    next_reply(), until(predicate), claimed(), ask_for_agent(name).joined(),
+    ask_for_fork(agent).joined(), add(), remove(), rename(), archive(), unarchive(), erase(),
+    pause_agents(), carry_on(), set_autonomy(); title, agents, messages, replies, runs, files,
+    events
+Run
+    ended(), next_card(), next_question(), step_started(), stop(), steer(text, mode); state, goal,
+    agent, reply, messages, files, steps, thinking, usage, cost, context, cards, questions, passed,
+    summary, error, retryable, events, started_at, ended_at
+Card
+    approve(scope), deny(), edit(), expire(), decided(), executed(); command, kind, text, risk,
+    matters, pending, decision, decided_by, outcome
+Question
+    answer(label), answer(free_text=), time_out(); prompt, options, pending
+Message
+    correct(text), react(emoji); id, by, text, files, held, heard_by, at
+Agent
+    rename(), move_to(room), archive(), unarchive(), delete(); id, key, name, lead, room
+
+`faults` has a sentence for each refused event or body, undeclared field, step left started, yes
+with no `approval.executed`, and run still open. A refusal that no harness could have avoided is in
+`crossed` instead: an applied event sent again, a `stale_file`, or an event that crossed a person's
+act, such as a Stop, by less than `Limits.crossing`.
+
+As in Chips, an agent is in one room at a time, and Main is never moved, forked, archived or
+deleted: use `room_with_agent` for an agent that can be.
+
+Left out: threads, lanes, pausing a run, edits to messages, pricing a `usage` that has no cost,
+sniffing a file's type, noticing agents going in circles, and handing a quiet room to its lead.
+"""
+
+from .asks import Card, Question
+from .files import Attachment
+from .grade import REQUIRED_ROWS
+from .joining import Join
+from .message import Message
+from .participants import CAPABILITIES, LIVES_IN_CHIPS, MANAGED_FROM_CHIPS, Agent, Harness, Person
+from .room import Room
+from .run import Run, Step
+from .server import Chips
+from .wire import Refused
+from .workspace import Limits
+
+__all__ = [
+    "CAPABILITIES",
+    "LIVES_IN_CHIPS",
+    "MANAGED_FROM_CHIPS",
+    "REQUIRED_ROWS",
+    "Agent",
+    "Attachment",
+    "Card",
+    "Chips",
+    "Harness",
+    "Join",
+    "Limits",
+    "Message",
+    "Person",
+    "Question",
+    "Refused",
+    "Room",
+    "Run",
+    "Step",
+]

@@ -1,0 +1,42 @@
+"""What Chips's conformance kit would say of a harness."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+REQUIRED_ROWS = ("Messages", "Runs", "Steps", "Approvals", "Cost", "Finished")
+_ROWS = {
+    "Messages": {"message.post"},
+    "Runs": {"run.started"},
+    "Steps": {"step.log"},
+    "Approvals": {"approval.request"},
+    "Cost": {"usage"},
+    "Finished": {"run.completed", "run.failed"},
+    "Questions": {"question.ask"},
+    "Context": {"context.usage"},
+}
+
+
+def rows(workspace: Workspace) -> dict[str, bool]:
+    """Each row, and whether Chips has taken an event that lights it."""
+    taken = {e["type"] for e in workspace.log if e["actor"]["kind"] in ("agent", "harness")}
+    return {row: bool(types & taken) for row, types in _ROWS.items()}
+
+
+def loose_ends(workspace: Workspace) -> Iterator[str]:
+    """What is unfinished now. Nothing can be said on a stopped run, so its steps do not count."""
+    for run in workspace.runs.values():
+        if run.state == "running":
+            yield f"A run was left open: {run.goal!r:.80}."
+        elif run.state != "cancelled":
+            for step in run.steps:
+                if step.status == "started":
+                    yield f"A run ended with a step still started: {step.title or step.id!r:.80}."
+        for card in run.cards:
+            may_report = run.agent in run.room.members
+            if card.decision in ("approved", "edited") and not card.outcome and may_report:
+                yield f"A yes was never followed by approval.executed: {card!r}."

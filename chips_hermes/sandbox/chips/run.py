@@ -1,0 +1,163 @@
+"""A run as a person sees it, and what they can do to one."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from .wire import Json, Refused
+
+if TYPE_CHECKING:
+    from .asks import Card, Question
+    from .files import Attachment
+    from .message import Message
+    from .participants import Agent, Harness, Member, Person
+    from .room import Room
+
+_ENDINGS = {"run.completed": "done", "run.failed": "failed", "run.cancel": "cancelled"}
+_AFTER_THE_END = {"approval.resolved", "approval.executed", "question.answered", "usage"}
+
+
+@dataclass
+class Step:
+    """All that the `step.log` events of one step said, the later over the earlier."""
+
+    id: str
+    status: str = "started"
+    title: str = ""
+    tool: str = ""
+    kind: str = ""
+    summary: str = ""
+    error: str = ""
+    duration_ms: int | None = None
+
+
+class Run:
+    def __init__(self, room: Room, agent: Agent | Harness, started: Json) -> None:
+        self.id: str = started["run_id"]
+        self.room = room
+        self.agent = agent
+        self.goal: str = started["goal"]
+        self.session: str = started.get("session_ref") or self.id
+        self.state = "running"  # Then "done", "failed" or "cancelled".
+        self.events: list[Json] = []
+        self.messages: list[Message] = []
+        self.thinking: list[str] = []  # Each `run.status`'s verb phrase.
+        self.usage: list[Json] = []
+        self.cost = 0.0
+        self.context: Json | None = None  # The last `context.usage`.
+        self.cards: list[Card] = []
+        self.questions: list[Question] = []
+        self.passed = False  # It answered NO_REPLY.
+        self.summary = ""
+        self.error = ""
+        self.retryable = False
+        self.started_at = time.monotonic()
+        self.ended_at: float | None = None
+        self._steps: dict[str, Step] = {}
+        self._cards_read = self._questions_read = 0
+
+    def __repr__(self) -> str:
+        outcome = self.error or self.reply
+        return f"<Run {self.state}: {self.goal!r:.80} -> {outcome!r:.200}>"
+
+    @property
+    def reply(self) -> str:
+        """Its messages' words, with a blank line between two."""
+        return "\n\n".join(message.text for message in self.messages)
+
+    @property
+    def files(self) -> list[Attachment]:
+        return [file for message in self.messages for file in message.files]
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(self._steps.values())
+
+    async def ended(self, timeout: float | None = None) -> Run:
+        await self.room.until(lambda: self.ended_at, timeout, f"the end of {self!r}")
+        return self
+
+    async def next_card(self, timeout: float | None = None) -> Card:
+        """Each card once, in order. One that a rule answered comes too, already decided."""
+        await self._more(lambda: len(self.cards) > self._cards_read, timeout, "a card")
+        self._cards_read += 1
+        return self.cards[self._cards_read - 1]
+
+    async def next_question(self, timeout: float | None = None) -> Question:
+        await self._more(lambda: len(self.questions) > self._questions_read, timeout, "a question")
+        self._questions_read += 1
+        return self.questions[self._questions_read - 1]
+
+    async def step_started(self, timeout: float | None = None) -> Step:
+        """Its first step."""
+        await self._more(lambda: bool(self._steps), timeout, "a step")
+        return self.steps[0]
+
+    async def _more(self, there: Any, timeout: float | None, wanted: str) -> None:
+        await self.room.until(lambda: there() or self.ended_at, timeout, wanted)
+        if not there():
+            seen = self.room.workspace.describe(self.events)
+            raise TimeoutError(f"Waited for {wanted}, but the run ended:\n{seen}")
+
+    def stop(self, by: Person | None = None) -> None:
+        """The run has ended on Chips's side when this returns."""
+        person = by or self.room.workspace.owner
+        self.must_take("run.cancel")
+        self.cancel(person, person, None)
+
+    def steer(
+        self,
+        text: str,
+        mode: Literal["steer", "followup", "interrupt"] = "steer",
+        by: Person | None = None,
+    ) -> None:
+        person = by or self.room.workspace.owner
+        self.must_take("run.steer")
+        words: Json = {"mode": mode, "text": text, "from": self.room.acting(person)}
+        self.append("run.steer", person, **words)
+
+    def cancel(self, actor: Person | None, by: Member, reason: str | None) -> None:
+        self.append("run.cancel", actor, by=by.id, reason=reason)
+
+    def append(self, type_: str, actor: Member | None, /, **fields: Any) -> Json:
+        fields["run_id"] = self.id
+        return self.room.workspace.append(type_, actor=actor, room=self.room, **fields)
+
+    def must_take(self, type_: str) -> None:
+        if self.ended_at and type_ not in _AFTER_THE_END:
+            raise Refused(
+                "invalid_event",
+                f"{type_} was refused: the run has ended as {self.state}",
+                since=self.ended_at if self.state == "cancelled" else None,
+            )
+
+    def charge(self, usage: Json) -> None:
+        """A report for the run is its total so far; one for a step is added."""
+        if "cost" in usage:
+            usd = usage["cost"]["usd"]
+            more = usd if usage["scope"] == "step" else usd - self.cost
+            self.cost += more
+            self.room.referee.charge(max(more, 0))
+
+    def record(self, event: Json) -> None:
+        self.events.append(event)
+        match event["type"]:
+            case "run.status":
+                self.thinking.append(event["verb_phrase"])
+            case "step.log":
+                step = self._steps.setdefault(event["step_id"], Step(event["step_id"]))
+                for name in (vars(step).keys() - {"id"}) & event.keys():
+                    setattr(step, name, event[name])
+            case "usage":
+                self.usage.append(event)
+            case "context.usage":
+                self.context = event
+            case "turn.passed":
+                self.passed = True
+            case ending if ending in _ENDINGS:
+                self.state, self.ended_at = _ENDINGS[ending], time.monotonic()
+                self.summary, self.error = event.get("summary", ""), event.get("error", "")
+                self.retryable = event.get("retryable", False)
+                del self.room.live_runs[self]

@@ -1,0 +1,261 @@
+"""The stand-in itself: its port, and the person's side of the workspace."""
+
+from __future__ import annotations
+
+import asyncio
+import socket
+from collections.abc import Callable, Iterable
+from typing import Literal, Self, TypeVar
+
+from aiohttp import web
+
+from . import grade, placement
+from .joining import Join, Joining
+from .participants import CAPABILITIES, Agent, Harness, Person, Role
+from .room import Room
+from .routes import Routes
+from .trouble import Trouble
+from .wire import Json, timestamp
+from .workspace import Limits, Workspace
+
+T = TypeVar("T")
+
+
+class Chips:
+    def __init__(self, limits: Limits | None = None) -> None:
+        self.limits = limits or Limits()
+        self.workspace = Workspace(self.limits)
+        self.trouble = Trouble(self.workspace)
+        self.owner = self.workspace.owner
+        self.log = self.workspace.log
+        self.sent = self.workspace.sent
+        self.sent_at = self.workspace.sent_at
+        self.crossed = self.workspace.crossed
+        self.harnesses = self.workspace.harnesses
+        self._joins = Joining(self.workspace)
+        self._joins_read = 0
+        self._routes = Routes(self.workspace, self._joins, self.trouble)
+        self.requests = self._routes.requests
+        self._server: asyncio.Server | None = None
+
+    # The port.
+
+    async def __aenter__(self) -> Self:
+        self._runner = web.AppRunner(self._routes.app, access_log=None, shutdown_timeout=0.1)
+        await self._runner.setup()
+        self._socket = _bound(0)
+        self._port: int = self._socket.getsockname()[1]
+        self.url = self.workspace.url = f"http://127.0.0.1:{self._port}"
+        await self.come_back()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.workspace.open = False
+        await self.go_away()
+        self._socket.close()
+        await self._runner.cleanup()
+        self.workspace.files.close()
+
+    async def go_away(self) -> None:
+        """Drop every connection and refuse new ones. People can go on acting meanwhile."""
+        if self._server is None:
+            return
+        self._server.close()
+        self._server = None
+        # Bound but not listening, so that nothing else is given the port.
+        self._socket = _bound(self._port)
+        await asyncio.sleep(0.01)  # Lets a connection that was just accepted show up below.
+        self.trouble.cut_sockets()
+        assert self._runner.server
+        for connection in self._runner.server.connections:
+            if connection.transport:
+                connection.transport.abort()
+
+    async def come_back(self) -> None:
+        """Listen again, on the same port, with all that was there before."""
+        assert self._runner.server
+        if self._server is None:
+            loop = asyncio.get_running_loop()
+            self._server = await loop.create_server(
+                self._runner.server, sock=self._socket, backlog=1024
+            )
+
+    # Joining.
+
+    def link(self, capabilities: Iterable[str] = CAPABILITIES) -> str:
+        """A join link that grants these. Redeeming it makes a new harness."""
+        return self._joins.make_link(capabilities)
+
+    def join_of(self, link: str) -> Join:
+        """A link's `state`, and the means to `expire()` it or `deny()` it."""
+        return self._joins.links[link.rpartition("/")[2]]
+
+    async def next_join_request(self, timeout: float | None = None) -> Join:
+        """Each request to join by code once, to `allow()` or `deny()`."""
+        requests = self._joins.requests
+        await self.until(lambda: len(requests) > self._joins_read, timeout, "a request to join")
+        self._joins_read += 1
+        return requests[self._joins_read - 1]
+
+    def harness_env(self, capabilities: Iterable[str] | None = None) -> dict[str, str]:
+        """The variables of a harness that has joined: the newest, or one made now."""
+        if all(harness.revoked or harness.bystander for harness in self.harnesses):
+            self.workspace.add_harness("Hermes", CAPABILITIES)
+        if capabilities is not None:
+            self.grant(capabilities)
+        return {
+            "CHIPS_URL": self.url,
+            "CHIPS_HARNESS_TOKEN": self.harness.token,
+            "CHIPS_HARNESS_ID": self.harness.id,
+            "CHIPS_SPACE_ID": self.home.id,
+        }
+
+    def grant(self, capabilities: Iterable[str]) -> None:
+        """Replace what the harness may do. As in Chips, it is not told."""
+        self.harness.capabilities = list(capabilities)
+
+    def revoke(self) -> None:
+        self.harness.revoked = True
+        for session in list(self.harness.sessions):
+            session.close(4001, "token_revoked")
+
+    # The harness that joined last.
+
+    @property
+    def harness(self) -> Harness:
+        return self.workspace.newest
+
+    @property
+    def home(self) -> Room:
+        """Its direct room with the owner."""
+        return self.harness.home
+
+    @property
+    def main(self) -> Agent:
+        return self.harness.main
+
+    @property
+    def agents(self) -> list[Agent]:
+        return list(self.harness.agents.values())
+
+    async def agent(self, name: str, timeout: float | None = None) -> Agent:
+        """Its agent of this name or key, once there is one."""
+
+        def found() -> Agent | None:
+            agents = self.agents if self._joined() else []
+            return next((agent for agent in agents if name in (agent.name, agent.key)), None)
+
+        return await self.until(found, timeout, f"an agent called {name}")
+
+    async def connected(self, timeout: float | None = None) -> Harness:
+        """Wait until it has a socket that is subscribed."""
+        await self.until(lambda: self._joined() and self.harness.connected, timeout, "a socket")
+        return self.harness
+
+    async def disconnected(self, timeout: float | None = None) -> None:
+        await self.until(lambda: not self.harness.sessions, timeout, "every socket to close")
+
+    async def status(self, state: Literal["ok", "trouble"], timeout: float | None = None) -> str:
+        """Wait until it says that it is so. The reason, for trouble."""
+
+        def said() -> Json | None:
+            status = self.harness.status if self._joined() else None
+            return status if status and status["state"] == state else None
+
+        return str((await self.until(said, timeout, f"the status {state}")).get("reason", ""))
+
+    def restart(self) -> int:
+        """Press Restart. How many sockets were sent the frame; see `harness.statuses` after."""
+        self.harness.must_have("restarts")
+        self.harness.status = None
+        frame = {"frame": "restart", "asked_by": self.owner.id, "asked_at": timestamp()}
+        return self.harness.offer("restart", frame)
+
+    def set_autonomy(self, level: Literal[0, 1, 2, 3], *, cap: int | None = None) -> None:
+        """Turn its dial. The workspace's `cap`, 2 at first, wins over any level."""
+        self.workspace.autonomy_cap = self.workspace.autonomy_cap if cap is None else cap
+        self.workspace.set_autonomy(self.harness, None, level)
+
+    def _joined(self) -> bool:
+        return not all(harness.bystander for harness in self.harnesses)
+
+    # People and rooms.
+
+    def person(self, role: Role, name: str | None = None, time_zone: str | None = None) -> Person:
+        """Somebody else in the workspace, called after their role unless named."""
+        person = Person("", role, time_zone)
+        person.name = self.workspace.names.take(name or role.title(), person)
+        self.workspace.members[person.id] = person
+        return person
+
+    def other_agent(self, name: str) -> Agent:
+        """An agent of somebody else's harness, in no room. It speaks by `room.say(by=...)`."""
+        harness = self.workspace.add_harness(name, CAPABILITIES)
+        harness.bystander = True
+        harness.home.remove(harness.main)
+        return harness.main
+
+    @property
+    def rooms(self) -> list[Room]:
+        return list(self.workspace.rooms.values())
+
+    def open_room(self, title: str, *members: Person | Agent, by: Person | None = None) -> Room:
+        """A room with these people, and these agents, which must be in no other."""
+        room = self.workspace.open_room("group", title, by or self.owner)
+        for member in members:
+            room.add(member)
+        return room
+
+    async def room_with_agent(
+        self, title: str, name: str | None = None, timeout: float | None = None
+    ) -> Room:
+        """Open a room, ask the harness for a new agent there, and wait until it has joined."""
+        room = self.open_room(title)
+        await room.ask_for_agent(name or title).joined(timeout)
+        return room
+
+    def ask_for_room(self, text: str, *, agent_name: str = "Helper", age: float = 0) -> Room:
+        """Press the +, pick the harness, and say what the room is for."""
+        harness = self.harness
+        harness.must_have("new_spaces")
+        room = self.workspace.open_room("direct", None, self.owner, asked_of=harness.id, age=age)
+        room.asked_of, harness.asked_rooms[room.id] = harness, room
+        room.held_name = self.workspace.names.take(agent_name, room)
+        placement.put_in(room, harness, self.owner, agent_name=room.held_name)
+        room.say(text, age=age)
+        return room
+
+    # Watching.
+
+    def subscribe(self, listener: Callable[[Json], object]) -> Callable[[], None]:
+        """Call `listener` with each event that lands from now on. Returns how to stop."""
+        self.workspace.listeners.append(listener)
+        return lambda: self.workspace.listeners.remove(listener)
+
+    async def until(
+        self, look: Callable[[], T | None], timeout: float | None = None, wanted: str = "that"
+    ) -> T:
+        """The first true value of `look`, asked after all that happens and every 50 ms besides."""
+        return await self.workspace.watched.until(
+            look, timeout or self.limits.wait, wanted, self._seen, poll=0.05
+        )
+
+    def _seen(self) -> str:
+        asked = "".join(f"\n  {route} -> {status}" for route, status in self.requests[-5:])
+        return self.workspace.describe(self.log) + asked
+
+    @property
+    def faults(self) -> list[str]:
+        """What the harness got wrong, and what it has left unfinished as of now."""
+        return list(dict.fromkeys([*self.workspace.faults, *grade.loose_ends(self.workspace)]))
+
+    @property
+    def rows(self) -> dict[str, bool]:
+        return grade.rows(self.workspace)
+
+
+def _bound(port: int) -> socket.socket:
+    bound = socket.socket()
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    bound.bind(("127.0.0.1", port))
+    return bound

@@ -1,0 +1,131 @@
+"""Things going wrong on demand: `chips.trouble`. None of them counts as the harness's fault."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from .wire import Json, Refused
+
+if TYPE_CHECKING:
+    from .session import Session
+    from .workspace import Workspace
+
+# An event's type, or a test of the event; None matches any.
+Match = str | Callable[[Json], object] | None
+
+NONSENSE: tuple[Json | str | bytes, ...] = (
+    "not JSON {",
+    "[]",
+    "null",
+    b"\xff\x00",
+    {},
+    {"frame": "from_the_future", "x": 1},
+    {"frame": "event"},
+    {"frame": "event", "event": "words"},
+    {"frame": "event", "event": {"type": "from.the_future"}},
+    {"frame": "event", "event": {"type": "message.new", "text": 7}},
+    {"frame": "events", "events": [1, None, {"type": "run.cancel"}]},
+    {"frame": "ack", "idempotency_key": "never-sent", "seq": 1, "duplicate": False},
+    {"frame": "ack"},
+    {"frame": "error", "code": "internal", "message": "About nothing in particular."},
+)
+
+
+@dataclass
+class Trap:
+    """Trouble that is waiting to happen. `caught` is what it has happened to so far."""
+
+    match: Match
+    left: int
+    code: str
+    caught: list[Json]
+
+
+class Trouble:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._traps: dict[str, list[Trap]] = {"ack": [], "refuse": [], "swallow": [], "http": []}
+
+    def cut_sockets(self) -> None:
+        """Drop every socket, with no close frame."""
+        for session in self._sessions():
+            session.cut()
+
+    def half_open(self) -> None:
+        """Leave every socket open, but deaf and silent for good, as after a laptop's sleep."""
+        for session in self._sessions():
+            session.go_silent()
+
+    def too_far_behind(self) -> None:
+        for session in self._sessions():
+            session.fall_behind()
+
+    def send(self, *frames: Json | str | bytes) -> None:
+        """Send these frames as they are; with none, a set of malformed and unknown ones."""
+        for session in self._sessions():
+            for frame in frames or NONSENSE:
+                session.send(frame)
+
+    def lose_acks(self, match: Match = None, times: int = 1) -> Trap:
+        """Apply the next matching events, but send no `ack`. Their echo still arrives."""
+        return self._set("ack", match, times)
+
+    def swallow(self, match: Match = None, times: int = 1) -> Trap:
+        """Neither apply nor answer the next matching events, as a server fault does."""
+        return self._set("swallow", match, times)
+
+    def refuse(self, match: Match = None, times: int = 1, code: str = "invalid_event") -> Trap:
+        return self._set("refuse", match, times, code)
+
+    def fail_requests(self, route: str, times: int = 1, code: str = "internal") -> Trap:
+        """Answer the next requests whose "METHOD /path" contains `route` with this error."""
+        return self._set("http", lambda request: route in request["route"], times, code)
+
+    def expire_uploads(self) -> None:
+        """Let every unfinished upload slot run out now."""
+        for file in self._workspace.files.by_id.values():
+            file.expires_at = 0
+
+    def clear(self) -> None:
+        for traps in self._traps.values():
+            traps.clear()
+
+    def loses_ack_of(self, event: Json) -> bool:
+        return self._spring("ack", event) is not None
+
+    def swallows(self, event: Json) -> bool:
+        return self._spring("swallow", event) is not None
+
+    def refusal_of(self, event: Json) -> Refused | None:
+        trap = self._spring("refuse", event)
+        return Refused(trap.code, "The stand-in was told to refuse this.") if trap else None
+
+    def failure_of(self, route: str) -> Refused | None:
+        trap = self._spring("http", {"route": route})
+        if trap is None:
+            return None
+        wait = {"retry_after_seconds": 1} if trap.code == "rate_limited" else {}
+        return Refused(trap.code, "The stand-in was told to fail this.", since=None, **wait)
+
+    def _sessions(self) -> list[Session]:
+        return [session for harness in self._workspace.harnesses for session in harness.sessions]
+
+    def _set(self, kind: str, match: Match, times: int, code: str = "") -> Trap:
+        self._traps[kind].append(Trap(match, times, code, []))
+        return self._traps[kind][-1]
+
+    def _spring(self, kind: str, event: Json) -> Trap | None:
+        for trap in self._traps[kind]:
+            if (
+                trap.match(event)
+                if callable(trap.match)
+                else trap.match in (None, event.get("type"))
+            ):
+                trap.caught.append(event)
+                trap.left -= 1
+                if trap.left <= 0:
+                    self._traps[kind].remove(trap)
+                return trap
+        return None
