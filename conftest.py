@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from chips_hermes.sandbox.hermes import CONSENT_SERVER, ScratchHermes
+from chips_hermes.sandbox.hermes22 import Hermes22, Settings
 from chips_hermes.sandbox.install import hermes_executable
 from chips_hermes.sandbox.model import ScriptedModel
 from chips_hermes.sandbox.waiting import block_on
@@ -54,7 +55,7 @@ def hermes_bin():
 def hermes(tmp_path_factory, model, hermes_bin):
     """The real Hermes, shared by all tests: one that stops or changes it uses `make_hermes`.
 
-    It also serves the profile "research" at /p/research, and has the tool `consent.TOOL`.
+    It also serves the profile "research" at /p/research, and has the tools `consent.TOOLS`.
     """
     hermes = ScratchHermes(tmp_path_factory.mktemp("hermes"), model, CONSENT_SERVER, ["research"])
     block_on(hermes.start())
@@ -79,3 +80,17 @@ async def make_hermes(tmp_path_factory, model, hermes_bin):
     yield make
     for hermes in made:
         await hermes.close()
+
+
+@pytest.fixture
+async def hermes22(tmp_path_factory, model):
+    """The stand-in Hermes 0.22, a test's own. It really runs commands, and serves "research"."""
+    root = tmp_path_factory.mktemp("hermes22")
+    async with Hermes22(root, model, None, ["research"], Settings(execute=True)) as hermes:
+        yield hermes
+
+
+@pytest.fixture(params=["0.19", "0.22"])
+def any_hermes(request):
+    """Runs a test twice: on the real Hermes 0.19, and on the stand-in 0.22."""
+    return request.getfixturevalue("hermes" if request.param == "0.19" else "hermes22")

@@ -4,8 +4,10 @@ import json
 import sys
 from typing import Any
 
-SERVER = "consent"
-TOOL = f"mcp__{SERVER}__publish"  # As Hermes offers it to the model.
+# The tool as Hermes offers it, and its server. Hermes makes one call at a time of each server,
+# and runs commands one by one, so it takes two servers to raise two approvals at once.
+TOOLS = {f"mcp__{server}__publish": server for server in ("consent", "second")}
+TOOL, SECOND_TOOL = TOOLS
 _DESCRIPTION = {
     "name": "publish",
     "description": "Publish something, once the user consents.",
@@ -33,7 +35,7 @@ def main() -> None:
         number, params = message["id"], message.get("params", {})
         match message.get("method"):
             case "initialize":
-                about = {"name": SERVER, "version": "1"}
+                about = {"name": "consent", "version": "1"}
                 offer = {"capabilities": {"tools": {}}, "serverInfo": about}
                 _send(id=number, result=offer | {"protocolVersion": params["protocolVersion"]})
             case "tools/list":

@@ -27,9 +27,16 @@ from chips_hermes.sandbox.install import hermes_executable
 from chips_hermes.sandbox.loopback import HOST, dead_port
 from chips_hermes.sandbox.model import ScriptedModel
 
-# Config that gives Hermes the tool `consent.TOOL`.
+# Config that gives Hermes `consent.TOOLS`.
 CONSENT_SERVER = {
-    "mcp_servers": {consent.SERVER: {"command": sys.executable, "args": ["-I", consent.__file__]}}
+    "mcp_servers": {
+        server: {
+            "command": sys.executable,
+            "args": ["-I", consent.__file__],
+            "supports_parallel_tool_calls": True,
+        }
+        for server in consent.TOOLS.values()
+    }
 }
 _START_LIMIT = 180
 _STOP_LIMIT = 10

@@ -50,7 +50,7 @@ class HermesHome:
         self.port = free_port()
         self.url = f"http://{HOST}:{self.port}"
         self.key = secrets.token_hex(24)
-        self.profiles = tuple(profiles)
+        self.keys = dict.fromkeys(("default", *profiles), self.key)  # By profile.
         defaults = {
             "model": {
                 "provider": "custom",
