@@ -194,15 +194,19 @@ def is_default(path: Path) -> bool:
 
 
 def load(path: Path | None = None) -> Config:
+    """Also puts `hermesBin` in HERMES_BIN, so that all that runs Hermes finds the same one."""
     path = locate(path)
     fields = read_object(path)
     if fields is None and not is_default(path):
         raise ConfigError(f"There is no config at {shown(path)}.", "Check the path after --config.")
     try:
-        return Config.model_validate(fields or {}, context={"beside": path.absolute().parent})
+        config = Config.model_validate(fields or {}, context={"beside": path.absolute().parent})
     except ValidationError as error:
         cause, fix = _explain(error)
         raise ConfigError(f"{shown(path)}: {cause}.", f"{fix}.") from None
+    if config.hermes_bin:
+        os.environ["HERMES_BIN"] = str(config.hermes_bin)
+    return config
 
 
 def _explain(error: ValidationError) -> tuple[str, str]:

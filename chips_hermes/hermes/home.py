@@ -37,18 +37,17 @@ def find_home(configured: Path | None = None) -> Path:
     return configured or _path_in("HERMES_HOME") or Path.home() / ".hermes"
 
 
-def find_executable(configured: Path | None = None, home: Path | None = None) -> Path:
-    """The `hermes` command. One that a person named is never passed over for another."""
-    for named, source in (
-        (configured, '"hermesBin" in the config'),
-        (_path_in("HERMES_BIN"), "HERMES_BIN"),
-    ):
-        if named is None:
-            continue
+def find_executable(home: Path | None = None) -> Path:
+    """The `hermes` command. One that a person named is never passed over for another.
+
+    Reading the config puts its `hermesBin` in HERMES_BIN.
+    """
+    if named := _path_in("HERMES_BIN"):
         if _runs(named):
             return named
         raise HermesError(
-            f"{source} names {shown(named)}, which is not a program that you can run.",
+            f'{shown(named)}, from "hermesBin" in the config or HERMES_BIN, '
+            "is not a program that you can run.",
             "Correct it, or remove it so that Hermes is looked for in the usual places.",
         )
     tried = list(dict.fromkeys(_places(home or find_home())))

@@ -1,0 +1,120 @@
+"""From a config and perhaps a link to a `Launch`: check, then join."""
+
+import logging
+from pathlib import Path
+from typing import Literal
+
+from chips_hermes import config as config_file
+from chips_hermes.bridge.launch import ConfiguredAgent, Launch
+from chips_hermes.bridge.lock import make_state_folder, unwritable
+from chips_hermes.bridge.startup import agent_keys, entry, node, node_service, preflight, steps
+from chips_hermes.bridge.startup.profiles import ApiServerOff
+from chips_hermes.chips import keys
+from chips_hermes.chips.join import STILL_GOOD
+from chips_hermes.config import Config
+from chips_hermes.errors import AlreadyRunning, BridgeError
+from chips_hermes.hermes.home import find_home
+from chips_hermes.paths import Paths
+from chips_hermes.textfile import shown
+
+__all__ = ["ApiServerOff", "folders_of", "prepare"]
+
+log = logging.getLogger(__name__)
+
+Purpose = Literal["keep", "start", "service"]
+
+
+async def prepare(
+    config_path: Path | None, link: str | None, *, purpose: Purpose = "keep"
+) -> Launch:
+    """Takes no lock, so `keep` can call it beside the service that it will restart.
+
+    With no `link`, CHIPS_JOIN_LINK is read. ApiServerOff is the cue to offer `setup`.
+    """
+    paths = Paths.of(config_path)
+    steps.report("checking")
+    way = None
+    try:
+        config = config_file.load(paths.config)
+        way = entry.choose(paths, config, link, may_join=purpose != "service")
+        checked = await _check(paths, config, way, purpose)
+    except BridgeError as error:
+        if way.link if way else entry.is_link(link):
+            error.fix = f"{error.fix.rstrip('.')}. {STILL_GOOD}"
+        raise
+    version = checked[0][1].version
+    steps.report("checked", detail=f"Hermes {version}" if version else "")
+
+    steps.report("joining")
+    joined = await entry.join_chips(way, config)
+    kept = joined or way.kept
+    if kept is None:
+        raise entry.not_joined()
+    inheritance = None
+    if way.from_environment:
+        if node.state_folder(paths):
+            inheritance = await node.inheritance(paths, config, same_key=False)
+    elif not kept.credentials.joined_here:
+        if purpose == "start":
+            _refuse_beside_node_service()
+        inheritance = await node.inheritance(paths, config, same_key=True)
+    try:
+        if joined or way.from_node:
+            keys.save(paths.key, kept)
+            how = "Joined" if joined else "Took over the Node bridge's key to"
+            log.info("%s Chips at %s.", how, kept.credentials.url)
+        agent_keys.remember(paths, config.agents)
+    except OSError as error:
+        raise unwritable(paths.state, error) from None
+
+    chips_keys = agent_keys.assign(config.agents, agent_keys.recall(paths))
+    return Launch(
+        paths=paths,
+        credentials=kept.credentials,
+        agents=tuple(
+            ConfiguredAgent(key, agent.called, profile, agent.folder or config.folder, agent.model)
+            for key, agent, (profile, _) in zip(chips_keys, config.agents, checked, strict=True)
+        ),
+        folders=config.folders or node.default_folders(paths),
+        shared_folder=config.folder,
+        allow=config.allow,
+        manage_gateway=config.manage_gateway,
+        hermes_home=find_home(config.hermes_home),
+        inheritance=inheritance,
+    )
+
+
+def folders_of(paths: Paths, config: Config) -> list[Path]:
+    """Every folder in which this config puts agents' files."""
+    shared = config.folder or config.folders or node.default_folders(paths)
+    return list(dict.fromkeys([shared, *(each.folder for each in config.agents if each.folder)]))
+
+
+async def _check(
+    paths: Paths, config: Config, way: entry.Entry, purpose: Purpose
+) -> list[preflight.Checked]:
+    make_state_folder(paths)
+    if not way.joins:
+        return await preflight.once_joined(config, paths.state, attended=purpose != "service")
+    entry.check_room_for_key(paths)
+    for folder in folders_of(paths, config):
+        preflight.check_folder(folder)
+    return await preflight.before_joining(config, paths.state)
+
+
+def _refuse_beside_node_service() -> None:
+    service = node_service.find()
+    if service is None:
+        return
+    fix = "Replace it with this one: chips-hermes keep"
+    if service.running():
+        raise AlreadyRunning(
+            f"The Node bridge is running from {shown(service.file)}, and two bridges with one key "
+            "would answer every message twice.",
+            fix,
+        )
+    log.warning(
+        "The Node bridge will start at your next login, from %s, and answer too. %s",
+        shown(service.file),
+        fix,
+    )

@@ -1,0 +1,1 @@
+"""All that happens between the command line and a running bridge."""

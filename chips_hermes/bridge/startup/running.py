@@ -1,0 +1,151 @@
+"""Keeps a bridge serving: notes why it cannot, and picks up again once that is mended."""
+
+import asyncio
+import json
+import logging
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from chips_hermes import __version__, redact
+from chips_hermes import config as config_file
+from chips_hermes.bridge import lock
+from chips_hermes.bridge.launch import Launch
+from chips_hermes.bridge.prepare import prepare
+from chips_hermes.bridge.startup import logfile, preflight, profiles
+from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked
+from chips_hermes.paths import Paths
+from chips_hermes.status import State, Status
+from chips_hermes.textfile import shown
+
+log = logging.getLogger(__name__)
+
+LOOK_EVERY = 2.0
+RETRY_EVERY = 30.0
+
+
+async def run(launch: Launch) -> None:
+    """Serves until cancelled. Starts over, with its turns intact, when a Hermes key is mended."""
+    from chips_hermes.bridge.serve import serve
+
+    while True:
+        try:
+            async with asyncio.TaskGroup() as group:
+                serving = group.create_task(serve(launch))
+                launch = await _with_better_keys(launch)
+                serving.cancel()
+        except ExceptionGroup as errors:
+            raise _first(errors.subgroup(BridgeError) or errors) from None
+        log.info("Found a key that Hermes takes.")
+
+
+async def run_for_good(paths: Paths, variables: Path) -> None:
+    """As the login service. Ending on a lasting error would only have it started again."""
+    with ExitStack() as stack:
+        while not _take_lock(stack, paths):
+            await asyncio.sleep(LOOK_EVERY)
+        logfile.to_file(paths.log)
+        given, said = dict(os.environ), ""
+        while True:
+            watched = [paths.key, variables, paths.config]
+            before = _stamps(watched)
+            _set_environment(given, variables)
+            try:
+                await run(await prepare(paths.config, None, purpose="service"))
+            except BridgeError as error:
+                _write_status(paths, error)
+                if str(error) != said:
+                    log.error("%s", said := str(error))
+                # Chips is never asked again about a key that it revoked.
+                patience = None if isinstance(error, Revoked) else RETRY_EVERY
+                await _until_changed(watched, before, patience)
+            except Exception as error:
+                raise _unexpected(paths, error) from error
+
+
+@contextmanager
+def failure_noted(paths: Paths) -> Iterator[None]:
+    """Leaves the reason for `logs` and `status`. Call it holding the lock."""
+    try:
+        yield
+    except BridgeError as error:
+        log.error("%s", error, extra=logfile.FILE_ONLY)
+        _write_status(paths, error)
+        raise
+    except Exception as error:
+        raise _unexpected(paths, error) from error
+
+
+def _unexpected(paths: Paths, cause: Exception) -> BridgeError:
+    log.error("The bridge failed.", exc_info=cause, extra=logfile.FILE_ONLY)
+    error = BridgeError(
+        f"The bridge ended on a fault of its own ({type(cause).__name__}).",
+        f"Start it again, and report the fault with the end of {shown(paths.log)}.",
+    )
+    _write_status(paths, error)
+    return error
+
+
+def _first(errors: BaseException) -> BaseException:
+    return _first(errors.exceptions[0]) if isinstance(errors, BaseExceptionGroup) else errors
+
+
+def _write_status(paths: Paths, error: BridgeError) -> None:
+    state = State.BAD_KEY if isinstance(error, Revoked) else State.BROKEN
+    reason = redact.strike(str(error))
+    with suppress(OSError):  # The error may be that the disk is full.
+        Status(os.getpid(), time.time(), __version__, state, reason).write(paths.status)
+
+
+async def _with_better_keys(launch: Launch) -> Launch:
+    """Returns once Hermes refuses a key in use and takes another that the config leads to."""
+    while True:
+        await asyncio.sleep(LOOK_EVERY)
+        status = Status.read(launch.paths.status)
+        if status is None or all(agent.state != State.BAD_KEY for agent in status.agents):
+            continue
+        with suppress(BridgeError):
+            config = config_file.load(launch.paths.config)
+            configured = {agent.called: agent for agent in config.agents}
+            agents = list(launch.agents)
+            for index, agent in enumerate(agents):
+                if agent.name in configured:
+                    choices = profiles.candidates(config, configured[agent.name])
+                    better = await preflight.better_key(agent.profile, choices)
+                    agents[index] = replace(agent, profile=better or agent.profile)
+            if tuple(agents) != launch.agents:
+                return replace(launch, agents=tuple(agents))
+
+
+def _take_lock(stack: ExitStack, paths: Paths) -> bool:
+    """A bridge in a terminal may have it. The service takes over when that one ends."""
+    with suppress(AlreadyRunning):
+        stack.enter_context(lock.hold(paths))
+        return True
+    return False
+
+
+def _set_environment(given: dict[str, str], variables: Path) -> None:
+    os.environ.clear()
+    os.environ.update(given)
+    with suppress(OSError, ValueError, TypeError):
+        os.environ.update(json.loads(variables.read_bytes()))
+
+
+async def _until_changed(files: Sequence[Path], before: object, patience: float | None) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(patience):
+            await asyncio.sleep(LOOK_EVERY)
+            while _stamps(files) == before:
+                await asyncio.sleep(LOOK_EVERY)
+
+
+def _stamps(files: Sequence[Path]) -> dict[Path, int]:
+    stamps = {}
+    for file in files:
+        with suppress(OSError):
+            stamps[file] = file.stat().st_ctime_ns
+    return stamps

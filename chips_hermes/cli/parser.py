@@ -1,0 +1,100 @@
+"""Every command and option. It is argparse, which costs the running bridge next to nothing."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from chips_hermes import __version__
+
+_LINK = "a join link from Chips; CHIPS_JOIN_LINK is safer, since other users can see this in ps"
+_CONFIG = "the config file (default: ~/.chips-hermes/config.json)"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse repeats what it did not expect, and that may be a link.
+        super().error(re.sub(r"/j/[\w-]+", "/j/...", message))
+
+
+def parse(words: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
+    """The command's function, as "module.name" within `cli`, and its keyword arguments."""
+    parser = _parser()
+    options = vars(parser.parse_args(words))
+    if "target" not in options:
+        parser.print_help()
+        parser.exit(2)
+    if options.get("stop") and options["link"]:
+        parser.error("keep --stop takes no link")
+    return options.pop("target"), options
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="chips-hermes",
+        description="Puts your Hermes agents in Chips rooms.",
+        epilog="To see it work, run: chips-hermes try. To connect for good: chips-hermes keep LINK",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    _add_config(parser, None)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(name: str, target: str, does: str, **flags: str) -> argparse.ArgumentParser:
+        one = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+        one.set_defaults(target=target)
+        for flag, meaning in flags.items():
+            one.add_argument(f"--{flag}", action="store_true", help=meaning)
+        _add_config(one, argparse.SUPPRESS)  # So that one given before the command stands.
+        return one
+
+    command(
+        "try",
+        "trial.try_",
+        "open a room in this terminal, with no Chips",
+        mine="use your own Hermes and model",
+    )
+    command(
+        "start",
+        "start.run",
+        "check Hermes, join Chips if need be, and run in this terminal",
+        service="run as the login service does: wait for trouble to be mended",
+    ).add_argument("link", nargs="?", metavar="LINK", help=_LINK)
+    command(
+        "keep",
+        "keep.run",
+        "check and join, then run as a login service",
+        stop="remove the service",
+    ).add_argument("link", nargs="?", metavar="LINK", help=_LINK)
+    command(
+        "setup",
+        "setup.run",
+        "show what Hermes's own files need, ask, and change them",
+        yes="do not ask",
+        undo="reverse what setup changed",
+    )
+    command("doctor", "doctor.run", "check everything, and change nothing", json="print JSON")
+    command("status", "status.run", "show the running bridge", json="print JSON")
+    command("logs", "logs.run", "show the end of the log").add_argument(
+        "-f", "--follow", action="store_true", help="go on showing new lines"
+    )
+    command(
+        "gateway", "gateway.run", "start, stop or restart this machine's Hermes gateway"
+    ).add_argument("verb", choices=("start", "stop", "restart"))
+    command("leave", "leave.run", "stop the service and forget the Chips key")
+    return parser
+
+
+def _add_config(parser: argparse.ArgumentParser, default: str | None) -> None:
+    parser.add_argument(
+        "--config", dest="config_path", type=_path, metavar="PATH", default=default, help=_CONFIG
+    )
+
+
+def _path(text: str) -> Path:
+    try:
+        path = Path(text).expanduser()
+        path.resolve()
+    except (RuntimeError, OSError):
+        raise argparse.ArgumentTypeError("not a usable path") from None
+    return path
