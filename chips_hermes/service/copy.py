@@ -61,8 +61,13 @@ def make(folder: Path) -> Copy:
         loaded = call(str(copy.python), "-I", "-c", _LOADS)
         if loaded.returncode != 0:
             raise _broken(f"it does not load ({' '.join(loaded.stderr.splitlines()[-1:])})")
-    except BaseException:
+    except BaseException as error:
         shutil.rmtree(copy.root, ignore_errors=True)
+        if isinstance(error, OSError):
+            raise ServiceError(
+                f"Could not make the service's copy of the bridge in {folder}: {error!s:.300}.",
+                "Check that the disk has room.",
+            ) from error
         raise
     return copy
 

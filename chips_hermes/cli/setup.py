@@ -1,0 +1,140 @@
+"""`setup`: shows what it would change in Hermes's own files, asks, and changes it."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
+from chips_hermes.errors import BridgeError, HermesError
+from chips_hermes.hermes.command import Command
+from chips_hermes.hermes.gateway import LocalGateway
+from chips_hermes.hermes.setup.changes import Change
+from chips_hermes.hermes.setup.journal import Journal
+from chips_hermes.hermes.setup.plan import diff, plan
+from chips_hermes.paths import Paths
+from chips_hermes.textfile import shown
+
+
+def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> None:
+    paths = Paths.of(config_path)
+    if undo:
+        _undo(Journal(paths.state), yes=yes)
+        return
+    proposal = _Proposal(paths)
+    if not proposal.changes:
+        print("Hermes is set up already. There is nothing to change.")
+        return
+    proposal.show()
+    _require_consent("Make these changes?", "chips-hermes setup --yes", yes=yes)
+    proposal.carry_out()
+
+
+def offer(config_path: Path) -> bool:
+    """For `start` and `keep`. Says whether it changed anything, which it does only on a yes."""
+    if not _at_terminal():
+        return False
+    try:
+        proposal = _Proposal(Paths.of(config_path))
+    except BridgeError:
+        return False  # If this stands in the bridge's way, its own checks say so.
+    if not proposal.changes:
+        return False
+    proposal.show()
+    if not _agrees("Make these changes?"):
+        return False
+    proposal.carry_out()
+    return True
+
+
+class _Proposal:
+    def __init__(self, paths: Paths) -> None:
+        config = read_config(paths)
+        self._paths = paths
+        self._profiles = local_profiles(config)
+        self._manages = config.manage_gateway
+        self.changes = plan(self._profiles)
+        self._stale = [
+            profile.gateway_home
+            for profile in one_for_each_gateway(self._profiles)
+            if any(self._reaches(change, profile.gateway_home) for change in self.changes)
+            and _runs(LocalGateway(profile, paths.state))
+        ]
+
+    def _reaches(self, change: Change, gateway_home: Path | None) -> bool:
+        served = [each.home for each in self._profiles if each.gateway_home == gateway_home]
+        homes = filter(None, (gateway_home, *served))
+        return change.needs_restart and any(map(change.path.is_relative_to, homes))
+
+    def show(self) -> None:
+        print(f"Setup would change these of Hermes's files:\n\n{diff(self.changes)}\n")
+        if self._stale and self._manages:
+            print("Hermes's gateway would then be restarted, which ends any work it has going.")
+
+    def carry_out(self) -> None:
+        homes = [home for each in self._profiles for home in (each.gateway_home, each.home)]
+        checks = [Command(home) for home in dict.fromkeys(homes) if home]
+        backups = Journal(self._paths.state).apply(self.changes, checks)
+        kept = f" The files as they were are in {shown(backups[0].parent)}." if backups else ""
+        print(f"Done, and `hermes config check` passes.{kept}")
+        print("To reverse it: chips-hermes setup --undo", flush=True)
+        if self._stale and not self._manages:
+            print("Hermes's gateway reads this as it starts. Run: chips-hermes gateway restart")
+        elif self._stale:
+            self._restart()
+
+    def _restart(self) -> None:
+        print("Restarting Hermes's gateway.", flush=True)
+        profiles = local_profiles(read_config(self._paths))  # The port may be new.
+        for profile in one_for_each_gateway(profiles):
+            if profile.gateway_home in self._stale:
+                asyncio.run(LocalGateway(profile, self._paths.state).restart())
+                print(f"It is running, at {profile.gateway}.")
+
+
+def _runs(gateway: LocalGateway) -> bool:
+    try:
+        return asyncio.run(gateway.running())
+    except HermesError:
+        return False  # Whatever is there may not be touched, and the files can change without it.
+
+
+def _undo(journal: Journal, *, yes: bool) -> None:
+    preview = journal.preview_undo()
+    if not (preview.undone or preview.kept):
+        print("Setup has changed nothing, so there is nothing to undo.")
+        return
+    for change in preview.undone:
+        print(f"To be put back as it was: {change.name} in {shown(change.path)}")
+    for change in preview.kept:
+        print(
+            f"To be left, since it was changed after setup: {change.name} in {shown(change.path)}"
+        )
+    _require_consent("Undo the setup?", "chips-hermes setup --undo --yes", yes=yes)
+    undone = journal.undo().undone
+    print("Undone.")
+    if any(change.needs_restart for change in undone):
+        print("A gateway that is running keeps its settings until: hermes gateway restart")
+
+
+def _require_consent(question: str, unasked: str, *, yes: bool) -> None:
+    if yes:
+        return
+    if not _at_terminal():
+        raise HermesError(
+            "Nothing was changed, since there is no terminal to ask at.",
+            f"To go ahead, run: {unasked}",
+        )
+    if not _agrees(question):
+        raise HermesError("Nothing was changed.")
+
+
+def _at_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except (EOFError, UnicodeError):
+        print()
+        return False

@@ -1,0 +1,104 @@
+"""What the service takes from the shell that `keep` ran in.
+
+A login service starts with almost nothing. Places go in its file; whatever may hold a key goes
+in a private file, `installed.kept_variables`, that `start --service` reads.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from chips_hermes import redact
+from chips_hermes.service.supervisor import UNWRITABLE
+
+_USUAL_PATH = "~/.local/bin:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+_PLACES = (
+    "HERMES_BIN",
+    "CHIPS_CONFIG_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+)
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")  # These may hold a password.
+_HERMES = ("API_SERVER_KEY", "API_SERVER_HOST", "API_SERVER_PORT", "API_SERVER_ENABLED")
+HERMES_PLACES = ("HERMES_HOME", "HERMES_BIN")
+CHIPS = ("CHIPS_URL", "CHIPS_HARNESS_TOKEN", "CHIPS_HARNESS_ID", "CHIPS_SPACE_ID")
+
+
+def public(shell: Mapping[str, str], hermes_home: Path) -> dict[str, str]:
+    places = _places(shell, _PLACES)
+    if sys.platform != "darwin":
+        # The user manager may have been given another, and the service would find no key there.
+        places["XDG_STATE_HOME"] = str(platformdirs.user_state_path())
+    return {
+        "HOME": str(Path.home()),
+        "PATH": _path(shell.get("PATH", "")),
+        "HERMES_HOME": str(hermes_home.absolute()),
+        **{name: shell[name] for name in ("LANG",) if shell.get(name)},
+        **places,
+    }
+
+
+def private(
+    shell: Mapping[str, str], key_names: Iterable[str], token: str, in_files: Mapping[str, str]
+) -> dict[str, str]:
+    """`token` is the Chips key in use: one in the shell that a link has replaced is left out.
+
+    So is whatever Hermes's .env, `in_files`, says too. That file may then be changed.
+    """
+    names = [name for name in (*_HERMES, *key_names) if shell.get(name) != in_files.get(name)]
+    names += [*_PROXIES, *map(str.lower, _PROXIES)]
+    if shell.get("CHIPS_HARNESS_TOKEN", "").strip() == token:
+        names += CHIPS
+    return {name: shell[name] for name in names if shell.get(name)} | _places(shell, HERMES_PLACES)
+
+
+def recall(file: Path) -> dict[str, str]:
+    """For a command in a shell: adds what an earlier `keep` was given and this shell lacks.
+
+    Returns what it added. Proxies are this shell's own affair.
+    """
+    # A saved key must never be sent to another Chips that this shell names.
+    own_chips = any(os.environ.get(name) for name in CHIPS)
+    added = {
+        name: value
+        for name, value in _saved(file).items()
+        if not (os.environ.get(name) or name.upper() in _PROXIES or (own_chips and name in CHIPS))
+    }
+    os.environ.update(added)
+    return added
+
+
+def _saved(file: Path) -> dict[str, str]:
+    with suppress(OSError, ValueError, AttributeError):
+        pairs = json.loads(file.read_bytes()).items()
+        saved = {name: value for name, value in pairs if isinstance(value, str)}
+        redact.remember(*(saved[name] for name in saved if name.endswith(("KEY", "TOKEN"))))
+        return saved
+    return {}
+
+
+def _places(shell: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+    return {
+        name: str(Path(os.path.expanduser(shell[name])).absolute())  # noqa: PTH111 (never raises)
+        for name in names
+        if shell.get(name)
+    }
+
+
+def _path(given: str) -> str:
+    """Agents' commands get this too, so it is the person's own, less what may not last."""
+    usual = [Path(folder).expanduser() for folder in _USUAL_PATH.split(":")]
+    folders = [Path(folder) for folder in given.split(os.pathsep) if folder.startswith("/")]
+    own = Path(sys.prefix, "bin")
+    if sys.prefix != sys.base_prefix and not (own / "hermes").exists():
+        folders = [folder for folder in folders if folder != own]
+    texts = dict.fromkeys(map(str, folders + usual))
+    return os.pathsep.join(text for text in texts if not UNWRITABLE.search(text))
