@@ -25,7 +25,8 @@ Chips
                 room_with_agent(title), ask_for_room(text), rooms
     Watching    until(predicate), subscribe(listener), log, requests, and sent: each event as the
                 harness sent it, refused and repeated ones too, with its monotonic time in sent_at
-    Grade       faults, crossed, rows
+    Grade       faults, crossed, rows; conformance(message) plays Chips's kit and gives a Report:
+                passed, rows, levels, outcomes, errors, warnings, notes
     Trouble     go_away(), come_back(), and on `trouble`: cut_sockets(), half_open(),
                 too_far_behind(), lose_acks(), swallow(), refuse(), send(), fail_requests(),
                 expire_uploads()
@@ -48,6 +49,15 @@ Message
     correct(text), react(emoji); id, by, text, files, held, heard_by, at
 Agent
     rename(), move_to(room), archive(), unarchive(), delete(); id, key, name, lead, room
+Settings
+    Each has `copy`, the harness's newest, and sent(predicate) to wait for one. A person's change
+    gives a Change: answered(); state, message, frame.
+    agent.context_files     edit(name, text), make_own(name, text); files
+    harness.shared_files    edit(name, text); files
+    agent.model             change(model, effort)
+    agent.heartbeat         change(on, every)
+    agent.context_window    change(at), compact()
+    harness.jobs            change(job_id, on, every); jobs, runs[job_id][run_id]
 
 `faults` has a sentence for each refused event or body, undeclared field, step left started, yes
 with no `approval.executed`, and run still open. A refusal that no harness could have avoided is in
@@ -62,6 +72,7 @@ sniffing a file's type, noticing agents going in circles, and handing a quiet ro
 """
 
 from .asks import Card, Question
+from .conformance import Report
 from .files import Attachment
 from .grade import REQUIRED_ROWS
 from .joining import Join
@@ -70,6 +81,7 @@ from .participants import CAPABILITIES, LIVES_IN_CHIPS, MANAGED_FROM_CHIPS, Agen
 from .room import Room
 from .run import Run, Step
 from .server import Chips
+from .setting import Change
 from .wire import Refused
 from .workspace import Limits
 
@@ -81,6 +93,7 @@ __all__ = [
     "Agent",
     "Attachment",
     "Card",
+    "Change",
     "Chips",
     "Harness",
     "Join",
@@ -89,6 +102,7 @@ __all__ = [
     "Person",
     "Question",
     "Refused",
+    "Report",
     "Room",
     "Run",
     "Step",

@@ -50,8 +50,10 @@ class Hearing:
     def of(self, event: Json) -> Json | None:
         if not self._sees(event) or (not self.knows_agents and event["type"] in _ONLY_WITH_AGENTS):
             return None
-        heard = self._shaped(event)
-        return heard if self.knows_agents else self._without_agents(heard)
+        return self.shown(self._shaped(event))
+
+    def shown(self, body: Json) -> Json:
+        return body if self.knows_agents else self._without_agents(body)
 
     def _mine(self, id_: str | None) -> Member | None:
         member = self._workspace.members.get(id_ or "")

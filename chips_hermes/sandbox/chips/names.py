@@ -38,23 +38,28 @@ class Names:
         if _folded(wanted) not in self._taken:
             return wanted
         family = _family(wanted) if _folded(_family(wanted)) in self._taken else wanted
-        number = self._next_number.get(family, 2)
+        number = self._next_number.get(_folded(family), 2)
         while _folded(f"{family[:112]} {number}") in self._taken:
             number += 1
-        self._next_number[family] = number
+        self._next_number[_folded(family)] = number
         return f"{family[:112]} {number}"
 
     def take(self, wanted: str, holder: object) -> str:
         self.release(holder)
         name = self.free(wanted)
-        self._held[holder] = _folded(name)
+        self._held[holder] = name
         self._taken.add(_folded(name))
         return name
 
     def release(self, holder: object) -> None:
-        if holder in self._held:
-            self._taken.discard(self._held.pop(holder))
-            self._next_number.clear()
+        name = self._held.pop(holder, None)
+        if name is None:
+            return
+        self._taken.discard(_folded(name))
+        if numbered := _NUMBERED.fullmatch(name):
+            family = _folded(numbered[1])
+            lowest = min(self._next_number.get(family, 2), int(name.split()[-1]))
+            self._next_number[family] = max(lowest, 2)
 
 
 def handles_in(text: str) -> list[str]:

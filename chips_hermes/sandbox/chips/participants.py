@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from . import placement
+from . import placement, settings
 from .policy import Policy
 from .wire import Json, Refused, new_id
 
 if TYPE_CHECKING:
     from .room import Room
     from .session import Session
+    from .setting import Setting
     from .workspace import Workspace
 
 LIVES_IN_CHIPS = ("agents", "new_spaces", "forks", "new_agents", "follows_rooms", "restarts")
@@ -73,6 +74,10 @@ class Harness:
         self.hellos: list[Json] = []
         self.statuses: list[Json] = []
         self.status: Json | None = None  # Forgotten when its last socket closes.
+        self.shared_files = settings.SharedFiles(workspace, self)
+        self.jobs = settings.Jobs(workspace, self)
+        # By the last segment of its route.
+        self.settings: dict[str, Setting] = {"context": self.shared_files, "jobs": self.jobs}
 
     def __repr__(self) -> str:
         return f"<Harness {self.name} {self.id}>"
@@ -122,6 +127,16 @@ class Agent:
         self.forked_from: Agent | None = None
         self.held: list[Json] = []  # What it said while in no room.
         self.deleted_at: float | None = None
+        self.context_files = settings.ContextFiles(workspace, self)
+        self.model = settings.Model(workspace, self)
+        self.heartbeat = settings.Heartbeat(workspace, self)
+        self.context_window = settings.ContextWindow(workspace, self)
+        self.settings: dict[str, Setting] = {
+            "context": self.context_files,
+            "model": self.model,
+            "heartbeat": self.heartbeat,
+            "context-window": self.context_window,
+        }
 
     def __repr__(self) -> str:
         return f"<Agent {self.name} {self.id}>"

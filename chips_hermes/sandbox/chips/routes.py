@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Literal
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from . import joining, registry
+from . import briefing, copies, joining, registry
+from .hearing import Hearing
+from .participants import Agent
 from .session import FRAME_BYTES, Session
 from .shapes import ABSENT, Count, Shape, check, load
 from .wire import HTTP_STATUS, Json, Refused, timestamp, units
@@ -53,6 +55,10 @@ class Routes:
                 web.post("/v1/harnesses/{harness}/spaces", self._open_room),
                 web.put("/v1/harnesses/{harness}/status", self._status),
                 web.post("/v1/agents/{id}/attach", self._attach),
+                web.get("/v1/spaces/{id}/context", self._context),
+                web.put("/v1/agents/{id}/{setting}", self._copy),
+                web.put("/v1/harnesses/{harness}/{setting}", self._copy),
+                web.post("/v1/harnesses/{harness}/jobs/runs", self._job_runs),
             ]
         )
 
@@ -192,6 +198,36 @@ class Routes:
         agent_id = request.match_info["id"]
         return web.json_response(registry.attach(self._workspace, harness, agent_id, body))
 
+    async def _context(self, request: web.Request) -> web.Response:
+        harness, workspace = self.caller(request), self._workspace
+        room = workspace.rooms.get(request.match_info["id"])
+        if room is None or not room.holds(harness):
+            raise Refused("not_found", "This harness is in no such space.")
+        before = _positive(request, "before", len(workspace.log) + 1)
+        budget = (min(_positive(request, "limit", 40), 200), 32_000)
+        page = briefing.context(room, harness, budget, (0, before), room.files.newest)
+        return web.json_response(Hearing(workspace, harness, {}).shown(page))
+
+    async def _copy(self, request: web.Request) -> web.Response:
+        owner: Agent | Harness = self.caller(request)
+        if "id" in request.match_info:
+            agent = self._workspace.members.get(request.match_info["id"])
+            if not isinstance(agent, Agent) or agent.deleted_at:
+                raise Refused("not_found", "There is no such agent.")
+            if agent.harness is not owner:
+                raise Refused("forbidden", "That agent is another harness's.")
+            owner = agent
+        setting = owner.settings.get(request.match_info["setting"])
+        if setting is None:
+            raise web.HTTPNotFound
+        setting.take(await self.body(request, setting.shape))
+        return web.json_response({"read_at": timestamp()})
+
+    async def _job_runs(self, request: web.Request) -> web.Response:
+        harness, body = self.caller(request), await self.body(request, copies.JobRuns)
+        harness.jobs.take_runs(body["runs"])
+        return web.json_response({"kept": len(body["runs"])})
+
     async def _status(self, request: web.Request) -> web.Response:
         harness, status = self.caller(request), await self.body(request, _Status)
         state: Json = {"connected": harness.connected, "since": timestamp()}
@@ -203,6 +239,13 @@ class Routes:
         harness.status = status
         harness.statuses.append(status)
         return web.json_response({"state": state})
+
+
+def _positive(request: web.Request, name: str, default: int) -> int:
+    text = request.query.get(name, str(default))
+    if not text.isdecimal() or int(text) < 1:
+        raise Refused("invalid_frame", f"`{name}` must be a positive integer.")
+    return int(text)
 
 
 def _error(refusal: Refused) -> web.Response:

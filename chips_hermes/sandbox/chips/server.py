@@ -10,6 +10,7 @@ from typing import Literal, Self, TypeVar
 from aiohttp import web
 
 from . import grade, placement
+from .conformance import Kit, Report
 from .joining import Join, Joining
 from .participants import CAPABILITIES, Agent, Harness, Person, Role
 from .room import Room
@@ -252,6 +253,13 @@ class Chips:
     @property
     def rows(self) -> dict[str, bool]:
         return grade.rows(self.workspace)
+
+    async def conformance(self, message: str, beat: float | None = None) -> Report:
+        """Play the kit on the newest harness. `message` opens the golden scenario.
+
+        `beat` is the time given for each thing that it must do next; the kit's own is 10 s.
+        """
+        return await Kit(self, beat or self.limits.wait).play(message)
 
 
 def _bound(port: int) -> socket.socket:

@@ -34,6 +34,7 @@ class Limits:
     silence: float = 60
     frames_behind: int = 1000
     join_poll: int = 3
+    change_answer: float = 60
     attachment_bytes: int = 100 * 1024 * 1024
     upload_slot: float = 900
     signed_url: float = 600
