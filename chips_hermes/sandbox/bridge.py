@@ -89,7 +89,7 @@ class Bridge:
 
     async def connected(self, timeout: float = PATIENCE) -> None:
         def is_connected() -> bool:
-            self._check_running()
+            self.check_running()
             status = self.status
             return status is not None and status.pid == self.pid and status.state == State.OK
 
@@ -103,7 +103,7 @@ class Bridge:
             if text in self.process.output:
                 return True
             if ended:
-                self._check_running()
+                self.check_running()
             return False
 
         await until(has_printed, f"the bridge to print {text!r}", timeout)
@@ -154,7 +154,7 @@ class Bridge:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _check_running(self) -> None:
+    def check_running(self) -> None:
         if (code := self.process.exit_code) is not None:
             said = self.process.output.strip()[-2000:]
             raise BridgeError(f"The bridge ended with exit code {code}. It said: {said}")
