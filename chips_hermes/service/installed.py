@@ -78,9 +78,9 @@ def remove() -> bool:
     if system.whose() is None and not folder().exists():
         return False
     with exclusively():
-        found = system.whose() is not None
         # A service outlives a file that was deleted by hand.
-        if found or (kept_config() and _runs(system)):
+        found = system.whose() is not None or (kept_config() is not None and _runs(system))
+        if found:
             system.uninstall()
         if config := kept_config():
             kept_variables(config).unlink(missing_ok=True)

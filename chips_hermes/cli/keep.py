@@ -1,0 +1,121 @@
+"""`keep`: checks, joins, and hands over to the login service; or removes that service."""
+
+import asyncio
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from chips_hermes import config as config_file
+from chips_hermes.bridge import lock
+from chips_hermes.bridge.launch import Launch
+from chips_hermes.bridge.prepare import prepare
+from chips_hermes.bridge.startup import entry, logfile, steps
+from chips_hermes.bridge.startup.preflight import KeyRefused
+from chips_hermes.chips.join import STILL_GOOD
+from chips_hermes.cli import setup
+from chips_hermes.errors import AlreadyRunning, BridgeError, HermesError
+from chips_hermes.hermes.home import find_home, read_env
+from chips_hermes.paths import APP, Paths
+from chips_hermes.service import copy, installed, upgrade, variables
+from chips_hermes.service.supervisor import LABEL, Supervisor, Whose
+from chips_hermes.service.systemd import ENABLE_LINGER
+from chips_hermes.textfile import shown
+
+
+def run(config_path: Path | None, link: str | None = None, *, stop: bool = False) -> None:
+    if not stop:
+        logfile.to_terminal()
+        _keep(Paths.of(config_path), link)
+    elif installed.remove():
+        print("The login service is stopped and removed. The Chips key and all rooms are kept.")
+    else:
+        print("No login service is installed, so there is nothing to stop.")
+
+
+def _keep(paths: Paths, link: str | None) -> None:
+    system = installed.supervisor()
+    recalled = variables.recall(installed.kept_variables(paths.config))
+    shell = dict(os.environ)  # Reading the config adds to the real one.
+    with ExitStack() as stack:
+        # All that can be known to fail comes before the link is spent.
+        with _link_still_good(link):
+            installed.refuse_users_own(system)
+            system.require()
+            stack.enter_context(installed.exclusively())
+            _refuse_beside_another_bridge(system, paths)
+            config = config_file.load(paths.config)
+            environment = variables.public(shell, find_home(config.hermes_home))
+            system.render([str(installed.folder()), str(paths.config)], environment)
+            setup.offer(paths.config)
+            made = copy.make(installed.folder())
+            stack.callback(upgrade.discard, system, made)
+        launch = _prepare(paths, link, recalled)
+
+        replaced = _replaced(system, paths)
+        steps.report("keeping", label=LABEL)
+        print("Starting the login service, and waiting for it to connect.", flush=True)
+        secrets = variables.private(
+            {name: value for name, value in shell.items() if name in os.environ},
+            [agent.key_env for agent in config.agents if agent.key_env],
+            launch.credentials.token,
+            read_env(launch.hermes_home),
+        )
+        status = upgrade.install(system, upgrade.Definition(made, paths, environment, secrets))
+    print(f"{config.name} is connected to Chips at {status.chips_url or launch.credentials.url}.")
+    print(f"{system.name} keeps it running, from {shown(system.file)}.{replaced}")
+    _say_what_next(system, paths)
+
+
+@contextmanager
+def _link_still_good(link: str | None) -> Iterator[None]:
+    try:
+        yield
+    except BridgeError as error:
+        if entry.is_link(link):
+            error.fix = f"{error.fix.rstrip('.')}. {STILL_GOOD}"
+        raise
+
+
+def _refuse_beside_another_bridge(system: Supervisor, paths: Paths) -> None:
+    holder = lock.holder(paths)
+    if holder and holder != system.pid():
+        raise AlreadyRunning(
+            f"A bridge is already running with this config, as process {holder}, and it is not "
+            "the login service.",
+            "Stop it (Ctrl-C in its terminal), then run keep again.",
+        )
+
+
+def _prepare(paths: Paths, link: str | None, recalled: Mapping[str, str]) -> Launch:
+    try:
+        return asyncio.run(prepare(paths.config, link))
+    except KeyRefused:
+        # The key that an earlier `keep` was given may since have been changed in Hermes's .env.
+        if stale := recalled.keys() - {*variables.CHIPS, *variables.HERMES_PLACES}:
+            for name in stale:
+                del os.environ[name]
+            with suppress(HermesError):
+                return asyncio.run(prepare(paths.config, link))
+        raise
+
+
+def _replaced(system: Supervisor, paths: Paths) -> str:
+    if system.whose() is Whose.NODE:
+        return " That replaces the Node bridge's service."
+    earlier = installed.kept_config()
+    if earlier and earlier != paths.config:
+        return f" There is one service, so it no longer runs {shown(earlier)}."
+    return ""
+
+
+def _say_what_next(system: Supervisor, paths: Paths) -> None:
+    if system.lingering() is False:
+        print(f"It stops when you log out. To have it run from boot on, run: {ENABLE_LINGER}")
+    command = APP if shutil.which(APP) else shlex.quote(str(installed.folder() / APP))
+    default = config_file.is_default(paths.config)
+    option = "" if default else f" --config {shlex.quote(str(paths.config))}"
+    print(f"To see how it is: {command} status{option}")
+    print(f"To stop it: {os.environ.get('CHIPS_STOP_COMMAND') or f'{command} keep --stop'}")
