@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from chips_hermes.sandbox.chips import Chips
 from chips_hermes.sandbox.hermes import CONSENT_SERVER, ScratchHermes
 from chips_hermes.sandbox.hermes22 import Hermes22, Settings
 from chips_hermes.sandbox.install import hermes_executable
@@ -94,3 +95,10 @@ async def hermes22(tmp_path_factory, model):
 def any_hermes(request):
     """Runs a test twice: on the real Hermes 0.19, and on the stand-in 0.22."""
     return request.getfixturevalue("hermes" if request.param == "0.19" else "hermes22")
+
+
+@pytest.fixture
+async def chips():
+    """The stand-in Chips, a test's own. Its `limits` can be changed at any time."""
+    async with Chips() as chips:
+        yield chips

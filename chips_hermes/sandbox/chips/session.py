@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
-from aiohttp import WSMsgType, web
+from aiohttp import WebSocketError, WSMsgType, web
 
 from . import door
 from .hearing import Hearing
@@ -100,7 +100,7 @@ class Session:
                 writer = tasks.create_task(self._write(socket))
                 pinger = tasks.create_task(self._ping())
                 async for message in socket:
-                    if message.type is WSMsgType.ERROR and socket.close_code == 1009:
+                    if isinstance(message.data, WebSocketError) and message.data.code == 1009:
                         self._workspace.fault("A frame was over 4 MiB, so its socket was closed.")
                     elif message.type is not WSMsgType.ERROR and not self._over:
                         self._receive(message.data)
