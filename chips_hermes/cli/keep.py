@@ -4,8 +4,8 @@ import asyncio
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from chips_hermes import config as config_file
@@ -14,9 +14,8 @@ from chips_hermes.bridge.launch import Launch
 from chips_hermes.bridge.prepare import prepare
 from chips_hermes.bridge.startup import entry, logfile, steps
 from chips_hermes.bridge.startup.preflight import KeyRefused
-from chips_hermes.chips.join import STILL_GOOD
 from chips_hermes.cli import setup
-from chips_hermes.errors import AlreadyRunning, BridgeError, HermesError
+from chips_hermes.errors import AlreadyRunning, HermesError
 from chips_hermes.hermes.home import find_home, read_env
 from chips_hermes.paths import APP, Paths
 from chips_hermes.service import copy, installed, upgrade, variables
@@ -41,7 +40,7 @@ def _keep(paths: Paths, link: str | None) -> None:
     shell = dict(os.environ)  # Reading the config adds to the real one.
     with ExitStack() as stack:
         # All that can be known to fail comes before the link is spent.
-        with _link_still_good(link):
+        with entry.before_spending(link):
             installed.refuse_users_own(system)
             system.require()
             stack.enter_context(installed.exclusively())
@@ -67,16 +66,6 @@ def _keep(paths: Paths, link: str | None) -> None:
     print(f"{config.name} is connected to Chips at {status.chips_url or launch.credentials.url}.")
     print(f"{system.name} keeps it running, from {shown(system.file)}.{replaced}")
     _say_what_next(system, paths)
-
-
-@contextmanager
-def _link_still_good(link: str | None) -> Iterator[None]:
-    try:
-        yield
-    except BridgeError as error:
-        if entry.is_link(link):
-            error.fix = f"{error.fix.rstrip('.')}. {STILL_GOOD}"
-        raise
 
 
 def _refuse_beside_another_bridge(system: Supervisor, paths: Paths) -> None:

@@ -60,6 +60,11 @@ def private(
     return {name: shell[name] for name in names if shell.get(name)} | _places(shell, HERMES_PLACES)
 
 
+def restore(file: Path) -> None:
+    """For the service: puts all that `keep` saved in the environment."""
+    os.environ.update(_saved(file))
+
+
 def recall(file: Path) -> dict[str, str]:
     """For a command in a shell: adds what an earlier `keep` was given and this shell lacks.
 
