@@ -26,6 +26,11 @@ def shown(path: Path) -> str:
     return str(path)
 
 
+def one_line(text: str) -> str:
+    """Safe for a terminal: no line break or escape sequence survives."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def read_text(path: Path, *, largest: int = LARGEST, fallback: str | None = None) -> str | None:
     """The file's text with plain line ends, or None if there is no such file.
 

@@ -1,4 +1,7 @@
-"""One bridge for each state. Two would answer every message twice."""
+"""One bridge for each state. Two would answer every message twice.
+
+This is a bare flock, since filelock would cost `status` and the idle bridge more than it saves.
+"""
 
 import fcntl
 import os
@@ -10,9 +13,6 @@ from pathlib import Path
 from chips_hermes.errors import AlreadyRunning, StateError
 from chips_hermes.paths import Paths, write_private
 from chips_hermes.textfile import shown
-
-# `holder` takes the lock for an instant to test it, which must not turn a bridge away.
-_PATIENCE = 0.2
 
 
 def unwritable(path: Path, error: OSError) -> StateError:
@@ -33,23 +33,32 @@ def make_state_folder(paths: Paths) -> None:
 @contextmanager
 def hold(paths: Paths) -> Iterator[None]:
     """Be the one bridge of this state, or raise AlreadyRunning."""
-    import filelock
-
     make_state_folder(paths)
     with ExitStack() as stack:
         try:
-            stack.enter_context(filelock.FileLock(paths.lock, timeout=_PATIENCE, mode=0o600))
+            descriptor = os.open(paths.lock, os.O_RDWR | os.O_CREAT, 0o600)
+            stack.callback(os.close, descriptor)
+            if not _take(descriptor):
+                raise AlreadyRunning(
+                    f"A bridge is already running with this config, as process {holder(paths)}.",
+                    "Stop that one first. If it is the login service, chips-hermes keep --stop "
+                    "removes it, and chips-hermes keep LINK gives it a new link.",
+                )
             write_private(_pid_file(paths), str(os.getpid()))
-        except filelock.Timeout:
-            raise AlreadyRunning(
-                f"A bridge is already running with this config, as process {holder(paths)}.",
-                "Stop that one first. If it is the login service, chips-hermes keep --stop "
-                "removes it, and chips-hermes keep LINK gives it a new link.",
-            ) from None
         except OSError as error:
             raise unwritable(paths.state, error) from None
         stack.callback(_pid_file(paths).unlink, missing_ok=True)
         yield
+
+
+def _take(descriptor: int) -> bool:
+    # `holder` takes the lock for an instant to test it, which must not turn a bridge away.
+    for _ in range(10):
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.02)
+    return False
 
 
 def holder(paths: Paths) -> int | None:

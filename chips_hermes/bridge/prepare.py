@@ -10,9 +10,8 @@ from chips_hermes.bridge.lock import make_state_folder, unwritable
 from chips_hermes.bridge.startup import agent_keys, entry, node, node_service, preflight, steps
 from chips_hermes.bridge.startup.profiles import ApiServerOff
 from chips_hermes.chips import keys
-from chips_hermes.chips.join import STILL_GOOD
 from chips_hermes.config import Config
-from chips_hermes.errors import AlreadyRunning, BridgeError
+from chips_hermes.errors import AlreadyRunning
 from chips_hermes.hermes.home import find_home
 from chips_hermes.paths import Paths
 from chips_hermes.textfile import shown
@@ -33,20 +32,19 @@ async def prepare(
     """
     paths = Paths.of(config_path)
     steps.report("checking")
-    way = None
-    try:
+    with entry.before_spending(link):
         config = config_file.load(paths.config)
         way = entry.choose(paths, config, link, may_join=purpose != "service")
-        checked = await _check(paths, config, way, purpose)
-    except BridgeError as error:
-        if way.link if way else entry.is_link(link):
-            error.fix = f"{error.fix.rstrip('.')}. {STILL_GOOD}"
-        raise
+        if way.joins:
+            checked = await _check_before_joining(paths, config)
+    if not way.joins:
+        make_state_folder(paths)
+        checked = await preflight.once_joined(config, paths.state, attended=purpose != "service")
     version = checked[0][1].version
     steps.report("checked", detail=f"Hermes {version}" if version else "")
 
     steps.report("joining")
-    joined = await entry.join_chips(way, config)
+    joined = await entry.join_chips(way, config, checked[0][0])
     kept = joined or way.kept
     if kept is None:
         raise entry.not_joined()
@@ -90,12 +88,8 @@ def folders_of(paths: Paths, config: Config) -> list[Path]:
     return list(dict.fromkeys([shared, *(each.folder for each in config.agents if each.folder)]))
 
 
-async def _check(
-    paths: Paths, config: Config, way: entry.Entry, purpose: Purpose
-) -> list[preflight.Checked]:
+async def _check_before_joining(paths: Paths, config: Config) -> list[preflight.Checked]:
     make_state_folder(paths)
-    if not way.joins:
-        return await preflight.once_joined(config, paths.state, attended=purpose != "service")
     entry.check_room_for_key(paths)
     for folder in folders_of(paths, config):
         preflight.check_folder(folder)

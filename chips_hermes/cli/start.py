@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,22 +29,34 @@ def run(config_path: Path | None, link: str | None, *, service: bool) -> None:
     signals = _Signals()
     with suppress(asyncio.CancelledError):
         if service:
-            from chips_hermes.service.installed import kept_variables
-
-            signals.run(running.run_for_good(paths, kept_variables(paths.config)))
+            _as_service(paths, signals)
         else:
-            logfile.to_terminal()
-            with lock.hold(paths):
-                logfile.to_file(paths.log)
-                with running.failure_noted(paths):
-                    signals.run(running.run(_prepared(paths, link, signals)))
+            _in_terminal(paths, link, signals)
     log.info("Stopped. Any turn under way carries on at the next start.")
+
+
+def _as_service(paths: Paths, signals: "_Signals") -> None:
+    from chips_hermes.service import installed, variables
+
+    saved = installed.kept_variables(paths.config)
+    signals.run(running.run_for_good(paths, saved, variables.restore))
+
+
+def _in_terminal(paths: Paths, link: str | None, signals: "_Signals") -> None:
+    logfile.to_terminal()
+    with ExitStack() as stack:
+        with entry.before_spending(link):
+            stack.enter_context(lock.hold(paths))
+        logfile.to_file(paths.log)
+        with running.failure_noted(paths):
+            signals.run(running.run(_prepared(paths, link, signals)))
 
 
 def _prepared(paths: Paths, link: str | None, signals: "_Signals") -> Launch:
     """Offers `setup` once: on joining, or when nothing can work without it."""
     if joining := entry.is_link(link):
-        _offer_setup(paths)
+        with entry.before_spending(link):
+            _offer_setup(paths)
     try:
         return signals.run(prepare(paths.config, link, purpose="start"))
     except ApiServerOff:

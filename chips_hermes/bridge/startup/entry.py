@@ -3,6 +3,8 @@
 import logging
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from chips_hermes import redact
@@ -13,8 +15,8 @@ from chips_hermes.chips.credentials import Credentials
 from chips_hermes.chips.join import Link
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Config, base_url
-from chips_hermes.errors import ConfigError, JoinError, StateError
-from chips_hermes.hermes.home import find_home
+from chips_hermes.errors import BridgeError, ConfigError, JoinError, StateError
+from chips_hermes.hermes.profile import Profile
 from chips_hermes.paths import Paths, write_private
 
 log = logging.getLogger(__name__)
@@ -68,6 +70,17 @@ def is_link(link_text: str | None) -> bool:
     return True
 
 
+@contextmanager
+def before_spending(link_text: str | None) -> Iterator[None]:
+    """An error in here says that the link, if there is one, is still good."""
+    try:
+        yield
+    except BridgeError as error:
+        if is_link(link_text) and not error.fix.endswith(join.STILL_GOOD):
+            error.fix = f"{error.fix.rstrip('.')}. {join.STILL_GOOD}".removeprefix(". ")
+        raise
+
+
 def not_joined() -> JoinError:
     return JoinError(
         "This bridge has not joined Chips.",
@@ -101,7 +114,7 @@ def check_room_for_key(paths: Paths) -> None:
         raise unwritable(paths.state, error) from None
 
 
-async def join_chips(entry: Entry, config: Config) -> Kept | None:
+async def join_chips(entry: Entry, config: Config, main: Profile) -> Kept | None:
     """The new key. None if the link is dead and the kept key stands."""
     if entry.link is not None:
         try:
@@ -120,8 +133,8 @@ async def join_chips(entry: Entry, config: Config) -> Kept | None:
         print(words, flush=True)
 
     # Chips draws the dial for a harness that asks for it, and only the plugin can obey it.
-    plugin = find_home(config.hermes_home) / "plugins" / "chips" / "plugin.yaml"
-    wants = (*join.CAPABILITIES, *(["autonomy"] if os.access(plugin, os.F_OK) else []))
+    plugin = main.home and os.access(main.home / "plugins" / "chips" / "plugin.yaml", os.F_OK)
+    wants = (*join.CAPABILITIES, *(["autonomy"] if plugin else []))
     return Kept(await join.by_code(entry.ask_at, config.name, wants, show), entry.ask_at)
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 LABEL = "chat.chips.hermes"
+# From keep, or written by a person for this bridge.
+_OURS = re.compile(rb"--service\b|chips-hermes\W+(?:string>\s*<string>)?start\b")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def find() -> NodeService | None:
         raw = file.read_bytes()
     except OSError:
         return None
-    if re.search(rb"--service\b", raw):
+    if _OURS.search(raw):
         return None
     return NodeService(file, _url_in_plist(raw) if file.suffix == ".plist" else _url_in_unit(raw))
 

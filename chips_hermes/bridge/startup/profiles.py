@@ -71,6 +71,7 @@ def candidates(config: Config, agent: Agent) -> list[Profile]:
     if gateway_home and url != gateway:
         files = _existing(profile_home(gateway_home, name))
 
+    found: list[_Value | None]
     if agent.key_env:
         found = [_named_key(agent.key_env, home, files)]
     elif url == gateway and is_main:

@@ -1,11 +1,10 @@
 """Keeps a bridge serving: notes why it cannot, and picks up again once that is mended."""
 
 import asyncio
-import json
 import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -42,8 +41,11 @@ async def run(launch: Launch) -> None:
         log.info("Found a key that Hermes takes.")
 
 
-async def run_for_good(paths: Paths, variables: Path) -> None:
-    """As the login service. Ending on a lasting error would only have it started again."""
+async def run_for_good(paths: Paths, variables: Path, restore: Callable[[Path], None]) -> None:
+    """As the login service. Ending on a lasting error would only have it started again.
+
+    `restore` puts the file of `variables` that `keep` saved in the environment.
+    """
     with ExitStack() as stack:
         while not _take_lock(stack, paths):
             await asyncio.sleep(LOOK_EVERY)
@@ -52,7 +54,9 @@ async def run_for_good(paths: Paths, variables: Path) -> None:
         while True:
             watched = [paths.key, variables, paths.config]
             before = _stamps(watched)
-            _set_environment(given, variables)
+            os.environ.clear()
+            os.environ.update(given)
+            restore(variables)
             try:
                 await run(await prepare(paths.config, None, purpose="service"))
             except BridgeError as error:
@@ -126,13 +130,6 @@ def _take_lock(stack: ExitStack, paths: Paths) -> bool:
         stack.enter_context(lock.hold(paths))
         return True
     return False
-
-
-def _set_environment(given: dict[str, str], variables: Path) -> None:
-    os.environ.clear()
-    os.environ.update(given)
-    with suppress(OSError, ValueError, TypeError):
-        os.environ.update(json.loads(variables.read_bytes()))
 
 
 async def _until_changed(files: Sequence[Path], before: object, patience: float | None) -> None:

@@ -1,0 +1,25 @@
+"""What `doctor` checks. A check reads a `Scene`, yields `Finding`s and changes nothing.
+
+One that raises BridgeError has failed. To add one, write it and list it here.
+"""
+
+from collections.abc import AsyncIterator, Callable
+
+from chips_hermes.cli.checks import chips, hermes, machine
+from chips_hermes.cli.checks.finding import Finding, Scene
+
+Check = Callable[[Scene], AsyncIterator[Finding]]
+
+CHECKS: list[tuple[str, Check]] = [
+    ("config", machine.config),
+    ("hermes", hermes.profiles),
+    ("command", hermes.command),
+    ("abilities", hermes.abilities),
+    ("approvals", hermes.approvals),
+    ("chips", chips.connection),
+    ("granted", chips.capabilities),
+    ("folders", machine.folders),
+    ("state", machine.state),
+    ("service", machine.service),
+    ("bridge", machine.bridges),
+]

@@ -1,0 +1,111 @@
+"""Checks of this machine: the config, the folders, the state, the service, other bridges."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator, Iterator
+
+import psutil
+
+from chips_hermes import config as config_file
+from chips_hermes.bridge import lock
+from chips_hermes.bridge.prepare import folders_of
+from chips_hermes.bridge.startup.preflight import check_folder
+from chips_hermes.cli.checks.finding import Finding, Scene
+from chips_hermes.errors import ConfigError
+from chips_hermes.service import Whose
+from chips_hermes.service.systemd import ENABLE_LINGER
+from chips_hermes.status import State, Status
+from chips_hermes.store.summary import summarize
+from chips_hermes.textfile import shown
+
+_LEAST_ROOM = 100 * 1024 * 1024
+_KEEP = "chips-hermes keep"
+_NODE_PACKAGE = "@chipschat/hermes"
+
+
+async def config(scene: Scene) -> AsyncIterator[Finding]:
+    names = ", ".join(agent.called for agent in scene.config.agents)
+    file = config_file.locate(scene.paths.config)
+    source = shown(file) if file.exists() else "With no config file, the bridge"
+    yield Finding("ok", f"{source} has these agents: {names}.")
+    if "guest" in scene.config.allow:
+        yield Finding(
+            "warn",
+            "A guest can give a turn, and so have commands run as you.",
+            'Remove "guest" from "allow", unless you mean that.',
+        )
+
+
+async def folders(scene: Scene) -> AsyncIterator[Finding]:
+    for folder in folders_of(scene.paths, scene.config):
+        try:
+            check_folder(folder)
+        except ConfigError as error:
+            yield Finding("fail", error.cause, error.fix)
+        else:
+            yield Finding("ok", f"Agents can keep files in {shown(folder)}.")
+
+
+async def state(scene: Scene) -> AsyncIterator[Finding]:
+    paths = scene.paths
+    where = shown(paths.state)
+    nearest = next(each for each in (paths.state, *paths.state.parents) if os.access(each, os.F_OK))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        yield Finding("fail", f"{where} cannot be written.", "Correct its owner and permissions.")
+    elif shutil.disk_usage(nearest).free < _LEAST_ROOM:
+        yield Finding("fail", f"The disk that holds {where} is nearly full.", "Free some space.")
+    elif nearest == paths.state and nearest.stat().st_mode & 0o077:
+        yield Finding("fail", f"Other users can look into {where}.", "Run chmod 700 on it.")
+    else:
+        found = summarize(paths.database, verify=True)
+        yield Finding("ok", f"{where} is sound. Rooms: {found.rooms}, unsent: {found.unsent}.")
+
+
+async def service(scene: Scene) -> AsyncIterator[Finding]:
+    found = scene.service
+    file = shown(found.file)
+    if found.whose is None:
+        yield Finding("warn", "No login service is installed.", f"Install it: {_KEEP}")
+    elif found.whose is Whose.NODE:
+        says = f"{file} is the Node bridge's service. Two bridges with one key answer twice."
+        yield Finding("fail", says, f"Replace it: {_KEEP}")
+    elif found.whose is Whose.USER:
+        says = f"{file} was not written by keep, which will leave it alone."
+        yield Finding("warn", says, "See that it does not run a second bridge.")
+    elif found.config and found.config != scene.paths.config:
+        says = f"The login service runs another config, {shown(found.config)}."
+        yield Finding("warn", says, "Give that one with --config to check it.")
+    elif found.trouble:
+        yield Finding("fail", found.trouble.cause, found.trouble.fix)
+    elif not found.running:
+        yield Finding("fail", f"{file} is installed, but not running.", f"Run again: {_KEEP}")
+    elif found.lingering is False:
+        yield Finding("warn", "The service stops when you log out.", f"Run: {ENABLE_LINGER}")
+    else:
+        yield Finding("ok", f"{found.supervisor} runs it, as process {found.pid}.")
+
+
+async def bridges(scene: Scene) -> AsyncIterator[Finding]:
+    pid, status = lock.holder(scene.paths), Status.read(scene.paths.status)
+    kept = scene.service
+    if pid is None:
+        yield Finding("warn", "No bridge is running with this config.", f"Start it: {_KEEP}")
+    elif status and status.pid == pid and status.state not in (State.OK, State.STARTING):
+        yield Finding("fail", f"The bridge, process {pid}, is not connected.", status.reason)
+    elif kept.pid and kept.pid != pid and kept.config == scene.paths.config:
+        says = f"The login service is waiting for another bridge, process {pid}, to end."
+        yield Finding("warn", says, "Stop that one, and the service takes over.")
+    else:
+        yield Finding("ok", f"It is running, as process {pid}.")
+    for other in _node_bridges():
+        if other != kept.pid:
+            says = f"The Node bridge seems to be running, as process {other}, and may answer too."
+            yield Finding("warn", says, "Stop it.")
+
+
+def _node_bridges() -> Iterator[int]:
+    for process in psutil.process_iter(["cmdline", "uids"]):
+        program, *words = process.info["cmdline"] or [""]
+        mine = process.info["uids"] and process.info["uids"].real == os.getuid()
+        if mine and program.endswith(("node", "npx")) and any(_NODE_PACKAGE in w for w in words):
+            yield process.pid

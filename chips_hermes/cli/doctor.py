@@ -1,0 +1,45 @@
+"""`doctor`: runs every check, and prints each finding with its fix."""
+
+from collections.abc import AsyncIterator
+from json import dumps
+from pathlib import Path
+
+from chips_hermes import redact
+from chips_hermes.cli.checks import CHECKS
+from chips_hermes.cli.checks.finding import Finding, Scene
+from chips_hermes.errors import BridgeError
+from chips_hermes.paths import Paths
+from chips_hermes.service import installed, variables
+from chips_hermes.textfile import one_line
+
+_INDENT = " " * 17
+
+
+async def run(config_path: Path | None, *, json: bool) -> int:
+    paths = Paths.of(config_path)
+    variables.recall(installed.kept_variables(paths.config))
+    rows = []
+    async for check, finding in _findings(Scene(paths)):
+        says, fix = (one_line(redact.strike(text)) for text in (finding.says, finding.fix))
+        rows.append({"check": check, "level": finding.level, "says": says, "fix": fix})
+        if not json:
+            print(f"{finding.level:<6}{check:<11}{says}" + (f"\n{_INDENT}{fix}" if fix else ""))
+    failed = sum(row["level"] == "fail" for row in rows)
+    if json:
+        print(dumps({"ok": not failed, "checks": rows}, indent=2))
+    else:
+        print(f"\n{failed} to fix." if failed else "\nNothing stands in the bridge's way.")
+    return 1 if failed else 0
+
+
+async def _findings(scene: Scene) -> AsyncIterator[tuple[str, Finding]]:
+    raised = set()
+    for name, check in CHECKS:
+        try:
+            async for finding in check(scene):
+                yield name, finding
+        except BridgeError as error:
+            # A broken config stops every check that needs it, and is said once.
+            if str(error) not in raised:
+                raised.add(str(error))
+                yield name, Finding("fail", error.cause, error.fix)

@@ -1,0 +1,41 @@
+"""`leave`: stops this config's service and forgets its Chips key."""
+
+import os
+from pathlib import Path
+
+from chips_hermes.bridge import lock
+from chips_hermes.bridge.startup import node
+from chips_hermes.errors import AlreadyRunning
+from chips_hermes.paths import Paths, write_private
+from chips_hermes.service import Whose, installed
+
+
+def run(config_path: Path | None) -> None:
+    paths = Paths.of(config_path)
+    service = installed.state()
+    holder = lock.holder(paths)
+    if holder and holder != service.pid and not service.trouble:
+        raise AlreadyRunning(
+            f"A bridge is running with this key, as process {holder}, so nothing was changed.",
+            "Stop it (Ctrl-C in its terminal), then run leave again.",
+        )
+    if service.whose is Whose.OURS and service.config in (None, paths.config):
+        installed.remove()
+        print("The login service is stopped and removed.")
+    with lock.hold(paths):
+        had_key = os.path.lexists(paths.key)
+        try:
+            write_private(node.left_marker(paths), "")
+            for file in (paths.key, installed.kept_variables(paths.config), paths.status):
+                file.unlink(missing_ok=True)
+        except OSError as error:
+            raise lock.unwritable(paths.state, error) from None
+    if had_key:
+        print("The Chips key is forgotten. Agents' folders and Hermes's data stay.")
+        print("Chips lists this harness until you remove it there, which also revokes the key.")
+    else:
+        print("This bridge holds no Chips key, so there was none to forget.")
+    if service.whose is Whose.NODE:
+        print(
+            "The Node bridge's service is still installed. To remove it: chips-hermes keep --stop"
+        )

@@ -1,0 +1,81 @@
+"""`status`: how the running bridge is. It reads local files only, and loads neither wire."""
+
+import shlex
+import time
+from dataclasses import asdict
+from json import dumps
+from pathlib import Path
+from typing import Any
+
+from chips_hermes.bridge import lock
+from chips_hermes.errors import StateError
+from chips_hermes.paths import Paths
+from chips_hermes.status import State, Status
+from chips_hermes.store.summary import summarize
+from chips_hermes.textfile import one_line, shown
+
+_STOPPED = "stopped"
+_LASTING = (State.BAD_KEY, State.BROKEN)
+
+
+def run(config_path: Path | None, *, json: bool) -> int:
+    """Exits 0 only if it is connected and nothing is in trouble."""
+    paths = Paths.of(config_path)
+    report = _report(paths)
+    print(dumps(report, indent=2) if json else "\n".join(map(one_line, _lines(report, paths))))
+    agents_well = all(each["state"] in (State.OK, State.STARTING) for each in report["agents"])
+    return 0 if report["state"] == State.OK and agents_well and not report["state_error"] else 1
+
+
+def _report(paths: Paths) -> dict[str, Any]:
+    pid, last = lock.holder(paths), Status.read(paths.status)
+    report: dict[str, Any] = {"running": pid is not None}
+    if last and last.pid == pid:
+        report |= asdict(last)
+    else:
+        # All that is still true of an earlier bridge is why it could not go on.
+        reason = last.reason if last and pid is None and last.state in _LASTING else ""
+        state = State.STARTING if pid else _STOPPED
+        report |= asdict(Status(0, 0, "", state, reason)) | {"pid": pid, "started": None}
+    try:
+        report |= asdict(summarize(paths.database)) | {"state_error": None}
+    except StateError as error:
+        report["state_error"] = str(error)
+    return report | {"log": str(paths.log)}
+
+
+def _lines(report: dict[str, Any], paths: Paths) -> list[str]:
+    lines = _running(report) if report["running"] else _not_running(report, paths)
+    for agent in report["agents"]:
+        how = agent["reason"] or agent["state"].replace("_", " ")
+        lines.append(f"Agent    {agent['name']} ({agent['profile']}, {agent['url']}): {how}")
+    work = "rooms: {rooms}, turns going: {turns}, waiting: {queued}, unsent events: {unsent}"
+    lines.append(f"State    {report['state_error'] or work.format_map(report)}")
+    return [*lines, f"Log      {shown(paths.log)}"]
+
+
+def _running(report: dict[str, Any]) -> list[str]:
+    process = f"process {report['pid']}"
+    if report["state"] in _LASTING:
+        return [f"Bridge   waiting, as {process}. {report['reason']}"]
+    if report["started"] is None:
+        return [f"Bridge   starting, as {process}"]
+    since = time.strftime("%Y-%m-%d %H:%M", time.localtime(report["started"]))
+    chips = {
+        State.OK: f"connected to {report['chips_url']}",
+        State.STARTING: f"connecting to {report['chips_url']}",
+    }.get(report["state"], f"not connected, and trying again. {report['reason']}")
+    return [
+        f"Bridge   {report['version']}, running as {process} since {since}",
+        f"Chips    {chips}",
+    ]
+
+
+def _not_running(report: dict[str, Any], paths: Paths) -> list[str]:
+    from chips_hermes.service.installed import kept_config
+
+    lines = [f"Bridge   not running. {report['reason'] or 'Start it: chips-hermes keep'}"]
+    if (other := kept_config()) and other != paths.config:
+        command = f"chips-hermes status --config {shlex.quote(str(other))}"
+        lines.append(f"Service  runs another config. To see it: {command}")
+    return lines
