@@ -114,3 +114,13 @@ async def test_long_talk_between_agents_carries_the_referee_s_note(chips, bare):
     first, second = [await bare.hear("message.new") for _ in range(2)]
     assert "exchange" not in first
     assert "2 messages" in second["exchange"]["note"]
+
+
+async def test_a_harness_asked_second_gets_an_agent_and_does_not_name_the_room(chips, bare):
+    room = chips.ask_for_room(None, beside=chips.other_agent("Other"))
+    assert (await bare.hear("space.created"))["also_asked_of"] == [bare.id]
+    assert "message.new" not in await bare.caught_up()
+    claim = ("POST", "spaces", {"key": "k", "title": "Mine", "space_id": room.id})
+    assert [(await bare.call(*claim))[1]["claimed"] for _ in range(2)] == [True, False]
+    assert ((await room.claimed()).key, room.title) == ("k", None)
+    assert (await bare.call("GET", "spaces"))[1] == {"spaces": [], "asked": []}

@@ -166,3 +166,12 @@ async def test_restart_reaches_only_a_socket_that_accepts_it_and_is_never_replay
     assert chips.restart() == 0
     await bare.connect(since=0)
     assert "restart" not in await bare.caught_up()
+
+
+async def test_an_idempotency_key_is_its_sender_s_own(chips, bare):
+    await bare.send("message.post", "hello", space_id=chips.home.id, text="First")
+    _, joined = await redeem(bare, chips.link())
+    bare.headers = {"Authorization": f"Bearer {joined['token']}"}
+    await bare.connect()
+    ack = await bare.send("message.post", "hello", space_id=joined["space_id"], text="Second")
+    assert (ack["duplicate"], chips.home.replies[0].text) == (False, "Second")

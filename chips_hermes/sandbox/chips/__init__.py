@@ -22,7 +22,7 @@ Chips
     Harness     harness, home, main, agents, agent(name), connected(), disconnected(),
                 status("ok" | "trouble"), restart(), set_autonomy(level); all of the newest harness
     Rooms       owner, person(role), other_agent(name), open_room(title, *members),
-                room_with_agent(title), ask_for_room(text), rooms
+                room_with_agent(title), ask_for_room(text, title=, beside=), rooms
     Watching    until(predicate), subscribe(listener), log, requests, and sent: each event as the
                 harness sent it, refused and repeated ones too, with its monotonic time in sent_at
     Grade       faults, crossed, rows; conformance(message) plays Chips's kit and gives a Report:
@@ -65,7 +65,8 @@ with no `approval.executed`, and run still open. A refusal that no harness could
 act, such as a Stop, by less than `Limits.crossing`.
 
 As in Chips, an agent is in one room at a time, and Main is never moved, forked, archived or
-deleted: use `room_with_agent` for an agent that can be.
+deleted: use `room_with_agent` for an agent that can be. A socket that is sent more than
+`Limits.frames_behind` frames without a word back is closed, so pace a burst or raise the limit.
 
 Left out: threads, lanes, pausing a run, edits to messages, pricing a `usage` that has no cost,
 sniffing a file's type, noticing agents going in circles, and handing a quiet room to its lead.

@@ -30,12 +30,12 @@ def submit(workspace: Workspace, harness: Harness, raw: Json) -> Json:
     """The fields of the `ack`, or Refused."""
     entry = _Entry(workspace, harness, raw)
     key = raw["idempotency_key"]
-    first = workspace.keys.get(key)
+    first = workspace.keys.get((harness, key))
     if first is None:
         entry.land()
     elif entry.differs_from(first):
         workspace.fault(f"{raw['type']} reused the key {key!r} of a {first['type']}, and was lost.")
-    event = workspace.keys[key]
+    event = workspace.keys[harness, key]
     ack = {"idempotency_key": key, "seq": event["seq"], "duplicate": first is not None}
     if event.get("held") and entry.room:
         talk = {"count": entry.room.referee.count + 1, "allowance": workspace.limits.talk_hold}

@@ -70,7 +70,8 @@ class Hearing:
         if event["seq"] < room.erased_at:
             return False
         if not room.holds(self._harness):
-            return any(self._mine(event.get(field)) for field in _NAMING.get(type_, ()))
+            named = [event.get(field) for field in _NAMING.get(type_, ())]
+            return any(map(self._mine, [*named, *event.get("also_asked_of", ())]))
         if type_ == "feedback":
             return self._workspace.messages[event["message_id"]].by.harness is self._harness
         return True

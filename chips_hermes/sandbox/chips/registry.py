@@ -168,6 +168,13 @@ def open_or_claim(workspace: Workspace, harness: Harness, body: Json) -> Json:
     key, title = body["key"].strip(), body.get("title", "").strip() or None
     room = harness.keyed_rooms.get(key)
     done = {"created": False, "retitled": False, "joined": False, "claimed": False}
+    asked = workspace.rooms.get(body.get("space_id", ""))
+    if asked and asked.asked_second and asked.asked_of is harness:
+        seated = key in harness.agents and harness.agents[key].room is asked
+        if not seated:
+            _seat_agent(workspace, harness, _claimable(workspace, harness, key, asked.id), key)
+            del harness.asked_rooms[asked.id]
+        return {"space_id": asked.id} | done | {"claimed": not seated}
     if "space_id" in body and not (room and room.id == body["space_id"]):
         room = _claimable(workspace, harness, key, body["space_id"])
         title = None if room.titled_by_person else title
@@ -189,6 +196,8 @@ def open_or_claim(workspace: Workspace, harness: Harness, body: Json) -> Json:
     elif title and title != room.title and not room.titled_by_person:
         placement.update_room(room, harness, title=title)
         done["retitled"] = True
+        if "follows_rooms" in harness.capabilities and key in harness.agents:
+            _rename(workspace, harness.agents[key], title[:120])
     if harness in room.members:
         _seat_agent(workspace, harness, room, key)
     return {"space_id": room.id} | done
@@ -210,8 +219,9 @@ def _claimable(workspace: Workspace, harness: Harness, key: str, space_id: str) 
 
 
 def _seat_agent(workspace: Workspace, harness: Harness, room: Room, key: str) -> None:
-    room.key, room.opened_by = key, harness
-    harness.keyed_rooms[key] = room
+    if not room.asked_second:
+        room.key, room.opened_by = key, harness
+        harness.keyed_rooms[key] = room
     workspace.names.release(room)
     titled = room.title if "follows_rooms" in harness.capabilities else None
     name = room.held_name or (titled or harness.name)[:120]
@@ -222,7 +232,7 @@ def _seat_agent(workspace: Workspace, harness: Harness, room: Room, key: str) ->
         placement.take_out(room, harness, harness, "removed")
         return
     placement.replace(room, harness, agent, None)
-    if room.asked_of:
+    if room.asked_of and not room.asked_second:
         workspace.append("space.lead_set", room=room, agent_id=agent.id)
 
 

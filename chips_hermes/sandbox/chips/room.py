@@ -46,6 +46,7 @@ class Room:
         self.moved_by: str | None = None
         self.is_home = False  # Only once its harness says so, with `space.updated`.
         self.asked_of: Harness | None = None
+        self.asked_second = False  # Beside another harness, which names and keys the room.
         self.held_name: str | None = None
         self.key: str | None = None
         self.asks: dict[str, AgentAsk] = {}
@@ -148,8 +149,8 @@ class Room:
 
     async def claimed(self, timeout: float | None = None) -> Agent:
         """The agent that took its harness's place in a room asked for from the +."""
-        await self.until(lambda: self.key and self.agents, timeout, "the harness's claim")
-        return self.agents[0]
+        harness = self.asked_of or self.workspace.newest
+        return await self.until(lambda: self.replaced.get(harness.id), timeout, "a claim")
 
     def add(self, member: Person | Agent, by: Person | None = None) -> None:
         """Add a person, or an agent that is in no room."""

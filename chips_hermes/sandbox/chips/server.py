@@ -215,15 +215,39 @@ class Chips:
         await room.ask_for_agent(name or title).joined(timeout)
         return room
 
-    def ask_for_room(self, text: str, *, agent_name: str = "Helper", age: float = 0) -> Room:
-        """Press the +, pick the harness, and say what the room is for."""
+    def ask_for_room(
+        self,
+        text: str | None,
+        *,
+        title: str | None = None,
+        agent_name: str = "Helper",
+        beside: Agent | None = None,
+        age: float = 0,
+    ) -> Room:
+        """Press the +, pick the harness, and say what the room is for, or only give it a `title`.
+
+        `beside` is an `other_agent` whose harness was picked first, so that this one is named in
+        `also_asked_of`. That harness never answers.
+        """
         harness = self.harness
         harness.must_have("new_spaces")
-        room = self.workspace.open_room("direct", None, self.owner, asked_of=harness.id, age=age)
-        room.asked_of, harness.asked_rooms[room.id] = harness, room
+        first = beside.harness if beside else harness
+        room = self.workspace.open_room(
+            "group" if beside else "direct",
+            title,
+            self.owner,
+            asked_of=first.id,
+            also_asked_of=[harness.id] if beside else None,
+            age=age,
+        )
+        room.asked_of, room.asked_second = harness, beside is not None
+        harness.asked_rooms[room.id] = room
         room.held_name = self.workspace.names.take(agent_name, room)
+        if beside:
+            placement.put_in(room, first, self.owner)
         placement.put_in(room, harness, self.owner, agent_name=room.held_name)
-        room.say(text, age=age)
+        if text is not None:
+            room.say(text, age=age)
         return room
 
     # Watching.

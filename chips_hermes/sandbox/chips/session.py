@@ -294,7 +294,7 @@ class Session:
     def _blame(self, event: Json, refusal: Refused) -> None:
         """A refusal is a fault, unless no harness could have known to avoid it."""
         workspace = self._workspace
-        resent = event["idempotency_key"] in workspace.keys
+        resent = (self._harness, event["idempotency_key"]) in workspace.keys
         too_soon = refusal.since is not None and (
             self._subscribed_at is None
             or time.monotonic() - max(refusal.since, self._subscribed_at)

@@ -123,7 +123,8 @@ class ContextWindow(Setting):
         if not (before and last and agent.room) or last["to"] >= last["from"]:
             return
         key = f"context.compacted:{agent.id}:{last['at']}"
-        if before.get("last", {}).get("at") != last["at"] and key not in self._workspace.keys:
+        told = (agent.harness, key) in self._workspace.keys
+        if before.get("last", {}).get("at") != last["at"] and not told:
             self._workspace.append(
                 "context.compacted",
                 actor=agent,

@@ -54,7 +54,7 @@ class Workspace:
         self.names = Names()
         self.autonomy_cap = 2
         self.log: list[Json] = []  # The event with seq N is log[N - 1].
-        self.keys: dict[str, Json] = {}
+        self.keys: dict[tuple[Harness | None, str], Json] = {}  # A key is its sender's own.
         self.rooms: dict[str, Room] = {}
         self.runs: dict[str, Run] = {}
         self.cards: dict[str, Card] = {}
@@ -100,7 +100,7 @@ class Workspace:
         if room:
             event["space_id"] = room.id
         self.log.append(event)
-        self.keys[event["idempotency_key"]] = event
+        self.keys[actor.harness if actor else None, event["idempotency_key"]] = event
         return event
 
     def publish(self, event: Json) -> Json:
