@@ -70,6 +70,7 @@ class ScratchHermes(HermesHome):
             | proxies
             | {name.lower(): value for name, value in proxies.items()}
             | {"HERMES_HOME": str(self.home), "AWS_EC2_METADATA_DISABLED": "true"}
+            | {"TMPDIR": str(self.root)}  # A Hermes that is killed leaves its shell's files there.
         )
 
     @property

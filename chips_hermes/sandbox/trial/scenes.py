@@ -21,10 +21,8 @@ class Scene:
 
 def _tidy(request: Request) -> str:
     refused = "BLOCKED" in "".join(request.results[-1:])
-    return (
-        "[[run mkdir -p drafts && touch drafts/old.txt && ls drafts]]"
-        "[[run rm -rf drafts]]"
-        + say("That was not allowed, so the drafts stay." if refused else "The drafts are gone.")
+    return "[[run mkdir -p drafts/old]][[run rm -rf drafts]]" + say(
+        "That was not allowed, so the drafts stay." if refused else "The drafts are gone."
     )
 
 
@@ -54,7 +52,9 @@ SCENES = [
         stop=True,
     ),
     Scene("A second agent", "/agent Scout"),
-    Scene("Something for it to remember", "The password is heron", say("I will keep it in mind.")),
+    Scene(
+        "Something for it to remember", "My lucky bird is a heron", say("I will keep it in mind.")
+    ),
     Scene("A fork of it", "/fork"),
     Scene("The copy remembers", "What have I told you?", _recall),
 ]
