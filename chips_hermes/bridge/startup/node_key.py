@@ -25,10 +25,11 @@ def find(name: str, *, at: str | None, likely: Iterable[str], keyring: bool) -> 
     A keyring cannot be listed, so it is asked only about `at` or the `likely` addresses.
     """
     prefix = f"harness:{name}@"
+    damage = None
     try:
         filed = read_object(local.config_home() / "harness-keys.json") or {}
-    except ConfigError:
-        filed = {}  # As the Node bridge takes it.
+    except ConfigError as error:
+        filed, damage = {}, error
     in_file = [each.removeprefix(prefix) for each in filed if each.startswith(prefix)]
 
     for wanted in dict.fromkeys([at] if at else likely):
@@ -38,6 +39,11 @@ def find(name: str, *, at: str | None, likely: Iterable[str], keyring: bool) -> 
                 return kept
     if at:
         return None
+    if damage and keyring:
+        raise ConfigError(
+            f"The Node bridge's key cannot be taken over: {damage.cause}",
+            "Repair that file, or join with a new link.",
+        )
     found = [kept for url in in_file if (kept := _parse(filed[prefix + url], url))]
     if len(found) > 1:
         raise ConfigError(
