@@ -1,4 +1,4 @@
-"""Reads a JSON object as people write it: with comments and trailing commas."""
+"""Reads a JSON object as people write it: with comments, trailing commas or a code fence."""
 
 import json
 import re
@@ -12,7 +12,7 @@ DEEPEST = 16
 
 # An unclosed string or comment matches to its end, so that no text is scanned twice.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENTS = re.compile(rf"{_STRING}|(?P<drop>(?://|#)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|\u00a0)")
+_COMMENTS = re.compile(rf"{_STRING}|(?P<drop>(?://|#|```)[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|\u00a0)")
 _LAST_COMMAS = re.compile(rf"{_STRING}|(?P<drop>,(?=\s*+[\]}}]))")
 _BRACKETS = re.compile(rf"{_STRING}|[\[\]{{}}]")
 

@@ -59,9 +59,10 @@ def test_the_example_shows_all_three_kinds_of_agent(home):
         CLEAN.replace("http://", ""),
         CLEAN.replace("}]", "},],"),
         CLEAN.replace('"research"', '"Research", "model": "", "url": null'),
+        f"```json\n{CLEAN}```\n",
         "// mine\n" + CLEAN.replace("{\n", '{ /* a, b */ # c\n "_note": "x",\n'),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(load, saved):
     loaded = load(saved)

@@ -81,6 +81,13 @@ async def test_with_no_cursor_it_starts_from_now(key_file, paths):
     assert (await start()).inheritance.since is None
 
 
+@pytest.mark.parametrize(("since", "read"), [("41", 41), (41.0, 41), (-1, None), (True, None)])
+async def test_a_cursor_is_read_as_a_number_or_warned_of(key_file, paths, caplog, since, read):
+    leave_state(paths.config.parent, since)
+    assert (await start()).inheritance.since == read
+    assert ("cursor is no number" in caplog.text) == (read is None)
+
+
 async def test_a_key_in_the_keyring_is_found(key_file, programs, monkeypatch):
     key_file.unlink()
     script = f"case \"$*\" in *'harness:Hermes@{URL}'*) echo '{record()}';; *) exit 1;; esac"

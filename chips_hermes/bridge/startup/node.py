@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ async def inheritance(paths: Paths, config: Config, *, same_key: bool) -> Inheri
     entries = _table(kept, "made")
     found = await asyncio.gather(*(_made_profile(config, entry) for entry in entries.values()))
     return Inheritance(
-        since=since if type(since) is int and 0 <= since < 2**53 else None,
+        since=_cursor(since),
         sessions=_texts(kept, "sessions"),
         folders=_texts(kept, "folders"),
         profiles=_texts(kept, "profiles"),
@@ -87,6 +88,14 @@ def _read(path: Path, paths: Paths) -> dict[str, Any]:
             f"The Node bridge's state cannot be taken over: {error.cause}",
             "Repair that file, or move it away to go on without what it holds.",
         ) from None
+
+
+def _cursor(since: object) -> int | None:
+    if whole := re.fullmatch(r"([0-9]{1,15})(\.0+)?", str(since).strip()):
+        return int(whole[1])
+    if since is not None:
+        log.warning("The Node bridge's cursor is no number, so what it missed is not answered.")
+    return None
 
 
 def _table(fields: dict[str, Any], name: str) -> dict[str, Any]:
