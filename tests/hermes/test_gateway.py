@@ -1,4 +1,4 @@
-"""Against a stand-in `hermes`. e2e/test_gateway.py uses the real one."""
+"""Against a stand-in `hermes`. e2e/machine/test_gateway.py uses the real one."""
 
 import asyncio
 import contextlib
