@@ -1,6 +1,7 @@
 """HTTP clients for both wires."""
 
 import ipaddress
+import ssl
 from urllib.parse import urlsplit
 
 import httpx
@@ -24,4 +25,12 @@ def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
         timeout=TIMEOUT,
         limits=httpx.Limits(max_connections=None),
         trust_env=not is_loopback(url),
+        # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
+        verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,
     )
+
+
+def retry_after(response: httpx.Response, said: object = None) -> float:
+    """How many seconds the server asked to be left alone, up to a minute."""
+    wait = str(said if said is not None else response.headers.get("Retry-After", ""))
+    return min(int(wait), 60) if wait.isascii() and wait.isdigit() and len(wait) < 10 else 0
