@@ -2,7 +2,7 @@
 
 import ipaddress
 import ssl
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import httpx
 
@@ -28,6 +28,11 @@ def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
         # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
         verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,
     )
+
+
+def segment(name: str) -> str:
+    """An id as one part of a path, whatever it holds."""
+    return quote(name, safe="").replace(".", "%2E")
 
 
 def retry_after(response: httpx.Response, said: object = None) -> float:

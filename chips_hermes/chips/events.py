@@ -1,0 +1,262 @@
+"""The events that Chips sends, as far as the bridge reads them."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+
+from chips_hermes.wire import Tolerant
+
+
+class Actor(Tolerant):
+    kind: str = ""
+    id: str = ""
+
+
+class Sender(Tolerant):
+    participant_id: str = ""
+    kind: str = "person"
+    display_name: str = "Someone"
+    role: str = "guest"  # In the room, where "owner" is only whoever opened it.
+    workspace_role: str | None = None
+
+
+class Attachment(Tolerant):
+    attachment_id: str
+    filename: str = "file"
+    byte_size: int | None = None
+    sha256: str | None = None
+    transcript: str | None = None
+
+
+class Named(Tolerant):
+    id: str = ""
+    name: str = "Someone"
+    workspace_role: str | None = None
+
+
+class Line(Tolerant):
+    kind: str = "said"
+    at: str = ""
+    sender: Named = Field(default_factory=Named, alias="from")
+    message_id: str | None = None
+    text: str = ""
+    transcript: str | None = None
+    files: tuple[str, ...] = ()
+    to: tuple[Named, ...] = ()
+    held: bool = False
+    name: str | None = None
+    previous: str | None = None
+    title: str | None = None
+
+
+class Quote(Line):
+    edited: bool = False
+    deleted: bool = False
+    before: tuple[Line, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+
+
+class RoomFile(Tolerant):
+    name: str
+    attachment_id: str
+    version: int = 1
+    sha256: str | None = None
+    byte_size: int | None = None
+    by: Named = Field(default_factory=Named)
+
+
+class Context(Tolerant):
+    lines: tuple[Line, ...] = ()
+    files: tuple[RoomFile, ...] = ()
+
+
+class Member(Tolerant):
+    participant_id: str = ""
+    name: str = ""
+    handle: str | None = None
+    time_zone: str | None = None
+
+
+class RoomNote(Tolerant):
+    members: tuple[Member, ...] = ()
+    notes: Mapping[str, str] = {}
+    rules: Mapping[str, str] = {}
+
+
+class Exchange(Tolerant):
+    note: str = ""
+
+
+class WorkingTurn(Tolerant):
+    agent_id: str = ""
+    run_id: str = ""
+
+
+class Event(Tolerant):
+    type: str
+    id: str
+    ts: datetime | None = None
+    space_id: str = ""
+    run_id: str = ""
+    actor: Actor = Field(default_factory=Actor)
+
+
+class Message(Event):
+    """`message.new`, `message.overheard`, or the harness's own `message.post` come back."""
+
+    message_id: str = ""
+    sender: Sender = Field(default_factory=Sender, alias="from")
+    text: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    replying_to: Quote | None = None
+    takers: tuple[str, ...] | None = Field(None, alias="for")
+    working_turns: tuple[WorkingTurn, ...] = ()
+    context: Context = Field(default_factory=Context)
+    room: RoomNote = Field(default_factory=RoomNote)
+    exchange: Exchange = Field(default_factory=Exchange)
+    held: bool = False
+    handed: bool = False
+
+
+class Decision(Event):
+    approval_id: str
+    decision: str = "denied"
+    scope: str = "once"
+    reason: str = ""
+
+
+class Steer(Event):
+    text: str
+    mode: str = "followup"
+    sender: Sender = Field(default_factory=Sender, alias="from")
+
+
+class Cancel(Event):
+    pass
+
+
+class Feedback(Event):
+    message_id: str
+    kind: str = ""
+    reaction: str = ""
+    text: str = ""
+    sender: Sender = Field(default_factory=Sender, alias="from")
+
+
+class BudgetWarning(Event):
+    action: str = "warn"
+
+
+class ExchangeSet(Event):
+    state: str = ""
+
+
+class SpaceCreated(Event):
+    title: str = ""
+    asked_of: str | None = None
+    also_asked_of: tuple[str, ...] = ()
+
+
+class SpaceUpdated(Event):
+    state: str | None = None
+
+
+class SpaceErased(Event):
+    erased: tuple[str, ...]
+
+
+class AgentRegistered(Event):
+    agent_id: str
+    harness_id: str
+    key: str
+    name: str = ""
+    lead: bool = False
+
+
+class AgentUpdated(Event):
+    agent_id: str
+    name: str | None = None
+    state: str | None = None
+
+
+class AgentDeleted(Event):
+    agent_id: str
+    by: str = ""
+
+
+class AgentAttached(Event):
+    agent_id: str
+    catch_up: Context = Field(default_factory=Context)
+
+
+class AgentReleased(Event):
+    agent_id: str
+    by: str = ""
+    reason: str = ""
+    delete: bool = False
+
+
+class MembershipRemoved(Event):
+    participant_id: str
+
+
+class ForkAsked(Event):
+    agent_id: str
+
+
+class AgentAsked(Event):
+    harness_id: str
+    name: str
+
+
+class Harness(Tolerant):
+    harness_id: str
+    owner_id: str = ""
+
+
+class Listed(Tolerant):
+    """One of the harness's agents, in `hello` or in an answer over HTTP."""
+
+    agent_id: str
+    key: str
+    name: str = ""
+    lead: bool = False
+    room: str | None = None
+
+
+class Hello(Event):
+    workspace_id: str
+    harnesses: tuple[Harness, ...] = Field(min_length=1)
+    # Absent unless the person granted `agents`, which is the only way to learn that they did.
+    agents: tuple[Listed, ...] | None = None
+
+
+KINDS: Mapping[str, type[Event]] = {
+    "message.new": Message,
+    "message.overheard": Message,
+    "message.post": Message,
+    "approval.resolved": Decision,
+    "run.steer": Steer,
+    "run.cancel": Cancel,
+    "feedback": Feedback,
+    "budget.warning": BudgetWarning,
+    "exchange.set": ExchangeSet,
+    "space.created": SpaceCreated,
+    "space.updated": SpaceUpdated,
+    "space.erased": SpaceErased,
+    "agent.registered": AgentRegistered,
+    "agent.updated": AgentUpdated,
+    "agent.deleted": AgentDeleted,
+    "agent.attached": AgentAttached,
+    "agent.released": AgentReleased,
+    "membership.removed": MembershipRemoved,
+    "agent.fork": ForkAsked,
+    "agent.asked": AgentAsked,
+}
+
+
+def read(fields: Mapping[str, Any]) -> Event:
+    """Raises ValueError for an event that lacks what makes it one of its type."""
+    return KINDS.get(fields["type"], Event).model_validate(fields)

@@ -1,0 +1,219 @@
+"""The socket to Chips: keeps it open, hands on what arrives, and waits for each event's answer."""
+
+import asyncio
+import json
+import logging
+import random
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Protocol
+
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+
+from chips_hermes import __version__
+from chips_hermes.chips.api import Away, Refused
+from chips_hermes.chips.credentials import Credentials
+from chips_hermes.chips.events import Hello
+from chips_hermes.errors import ChipsError, Revoked
+from chips_hermes.net import is_loopback
+from chips_hermes.wire import read_object
+
+log = logging.getLogger(__name__)
+
+# A replay's page holds 500 events, each with up to 64,000 characters and the room's context.
+LARGEST_FRAME = 256 * 1024 * 1024
+ANSWER_WITHIN = 5.0
+QUIET = 25.0  # Chips pings every 20 s.
+LONGEST_PAUSE = 10.0
+# Chips closes a socket once it has sent 1,000 frames without hearing one.
+_SPEAK_EVERY = 200
+_REVOKED = 4001
+
+
+class Unanswered(Away):
+    """The socket is alive, yet Chips said nothing of the event: a fault on its side."""
+
+
+class Listener(Protocol):
+    def greeted(self, hello: Hello) -> int | None:
+        """Returns the `seq` to replay from, or None to start from now."""
+
+    def heard(self, events: list[dict[str, Any]]) -> None: ...
+
+    def caught_up(self) -> None: ...
+
+    def told(self, frame: dict[str, Any]) -> None:
+        """A frame that is no event: it comes now or never."""
+
+    def lost(self, reason: str) -> None: ...
+
+
+class Socket:
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials = credentials
+        self._connection: ClientConnection | None = None
+        self._answers: dict[str, asyncio.Future[ChipsError | None]] = {}
+        self._alive = asyncio.Event()
+        self.live = asyncio.Event()
+
+    async def run(self, listener: Listener, accepts: Sequence[str]) -> None:
+        """Stay connected until cancelled. Raises only for what no retry can mend."""
+        url = self._credentials.url
+        failures = 0
+        while True:
+            began = time.monotonic()
+            try:
+                await self._converse(listener, accepts)
+            except (OSError, TimeoutError, ValueError, WebSocketException, Away) as error:
+                if _is_revocation(error):
+                    raise Revoked(url) from None
+                listener.lost(f"Chips at {url} is not answering: {str(error) or 'timed out'}.")
+            failures = 0 if time.monotonic() - began > LONGEST_PAUSE * 2 else failures + 1
+            pause = min(0.05 * 1.5 ** min(failures, 20), LONGEST_PAUSE)
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+
+    async def send(self, event: dict[str, Any]) -> None:
+        """Returns once Chips has the event. Raises Refused, or Away if that is not known."""
+        connection, key = self._connection, event["idempotency_key"]
+        if connection is None or not self.live.is_set():
+            raise Away("Chips is not connected.")
+        answer = self._answers[key] = asyncio.get_running_loop().create_future()
+        try:
+            await _say(connection, frame="event", event=event)
+            async with asyncio.timeout(ANSWER_WITHIN):
+                failure = await answer
+        except ConnectionClosed:
+            raise Away("The socket closed.") from None
+        except TimeoutError:
+            alive = await self._probe(connection)
+            raise (Unanswered if alive else Away)(f"No answer to {event['type']}.") from None
+        finally:
+            del self._answers[key]
+        if failure:
+            raise failure
+
+    def settle(self, key: object, failure: ChipsError | None = None) -> None:
+        answer = self._answers.get(key) if isinstance(key, str) else None
+        if answer and not answer.done():
+            answer.set_result(failure)
+
+    async def _converse(self, listener: Listener, accepts: Sequence[str]) -> None:
+        url = self._credentials.url
+        connection = await connect(
+            "ws" + url.removeprefix("http") + "/v1/ws",
+            additional_headers={"Authorization": f"Bearer {self._credentials.token}"},
+            proxy=None if is_loopback(url) else True,
+            compression=None,
+            max_size=LARGEST_FRAME,
+            ping_interval=None,
+        )
+        self._connection = connection
+        try:
+            async with asyncio.timeout(QUIET):
+                hello = await _greet(connection, accepts)
+            since = listener.greeted(hello)
+            resume = {} if since is None else {"since": since}
+            await _say(connection, frame="subscribe", workspace_id=hello.workspace_id, **resume)
+            await _ping(connection)
+            await self._listen(connection, listener)
+        finally:
+            # A polite close would wait on a peer that may be gone.
+            connection.transport.abort()
+            self._connection = None
+            self.live.clear()
+            for key in self._answers:
+                self.settle(key, Away("The socket closed."))
+
+    async def _listen(self, connection: ClientConnection, listener: Listener) -> None:
+        count = 0
+        while True:
+            raw = await self._receive(connection)
+            self._alive.set()
+            if (count := count + 1) % _SPEAK_EVERY == 0:
+                await _say(connection, frame="pong", ts=0)
+            try:
+                frame = read_object(raw)
+            except ValueError as error:
+                log.warning("Chips sent a frame that cannot be read: %s", error)
+                continue
+            match frame:
+                case {"frame": "event", "event": dict(event)}:
+                    listener.heard([event])
+                case {"frame": "events", "events": list(events)}:
+                    listener.heard([each for each in events if isinstance(each, dict)])
+                case {"frame": "ack"}:
+                    self.settle(frame.get("idempotency_key"))
+                case {"frame": "error", "idempotency_key": str(key)}:
+                    self.settle(key, _failure(frame))
+                case {"frame": "error"}:
+                    log.warning("Chips says: %s", frame.get("message"))
+                case {"frame": "ping"}:
+                    await _say(connection, frame="pong", ts=frame.get("ts", 0))
+                case {"frame": "pong"} if not self.live.is_set():
+                    self.live.set()
+                    listener.caught_up()
+                case {"frame": str(kind)} if kind not in ("pong", "receipt"):
+                    listener.told(frame)
+
+    async def _receive(self, connection: ClientConnection) -> str | bytes:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(QUIET):
+                return await connection.recv()
+        async with asyncio.timeout(ANSWER_WITHIN if self.live.is_set() else QUIET * 4):
+            await _ping(connection)
+            return await connection.recv()
+
+    async def _probe(self, connection: ClientConnection) -> bool:
+        """Whether the socket still carries anything. One left half-open by sleep is dropped."""
+        self._alive.clear()
+        try:
+            async with asyncio.timeout(ANSWER_WITHIN):
+                await _ping(connection)
+                await self._alive.wait()
+        except (TimeoutError, ConnectionClosed):
+            connection.transport.abort()
+            return False
+        return connection is self._connection
+
+
+async def _say(connection: ClientConnection, **frame: object) -> None:
+    await connection.send(json.dumps(frame, ensure_ascii=False))
+
+
+async def _ping(connection: ClientConnection) -> None:
+    await _say(connection, frame="ping", ts=int(time.time() * 1000))
+
+
+async def _greet(connection: ClientConnection, accepts: Sequence[str]) -> Hello:
+    await _say(
+        connection,
+        frame="hello",
+        protocol={"min": 1, "max": 1},
+        client={"name": "chips-hermes", "version": __version__},
+        accepts=["events", *accepts],
+    )
+    while True:
+        match read_object(await connection.recv()):
+            case {"frame": "event", "event": {"type": "hello"} as event}:
+                return Hello.model_validate(event)
+            case {"frame": "error", "code": "protocol_unsupported"}:
+                raise ChipsError(
+                    "Chips no longer speaks protocol 1, which this bridge does.",
+                    "Upgrade chips-hermes, then run: chips-hermes keep",
+                )
+
+
+def _failure(frame: dict[str, Any]) -> ChipsError:
+    code, message = str(frame.get("code")), str(frame.get("message"))
+    if code in ("rate_limited", "internal"):
+        wait = frame.get("retry_after_seconds")
+        return Unanswered(message, min(wait, 300) if isinstance(wait, int) else 1)
+    return Refused(code, message)
+
+
+def _is_revocation(error: Exception) -> bool:
+    if isinstance(error, InvalidStatus):
+        return error.response.status_code == 401
+    return isinstance(error, ConnectionClosed) and bool(error.rcvd and error.rcvd.code == _REVOKED)

@@ -1,0 +1,37 @@
+"""Text as Chips measures and reads it. Its limits count UTF-16 units, so an emoji is two."""
+
+import re
+
+from chips_hermes.redact import strike
+
+MESSAGE_LIMIT = 64_000
+SUMMARY_LIMIT = 20_000
+PREVIEW_LIMIT = 200_000
+NO_REPLY = "NO_REPLY"
+_PASS = re.compile(r"[\s`*_\"'“”]*NO_REPLY[\s`*_\"'“”.!]*")
+
+
+def clean(text: str) -> str:
+    """Without the keys that the bridge knows, and without NUL, which databases refuse."""
+    return strike(text.replace("\0", ""))
+
+
+def units(text: str) -> int:
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
+def head(text: str, limit: int) -> str:
+    """The longest start of `text` that fits, never ending in half an emoji."""
+    return text[:limit].encode("utf-16-le", "replace")[: limit * 2].decode("utf-16-le", "ignore")
+
+
+def clip(text: str, limit: int) -> str:
+    return text if units(text[: limit + 1]) <= limit else head(text, limit - 1) + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def is_pass(text: str) -> bool:
+    return _PASS.fullmatch(text) is not None

@@ -1,0 +1,53 @@
+"""How both wires are read: tolerant of unknown fields, wrong types and broken characters."""
+
+import json
+import re
+from typing import Any
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+from pydantic_core import PydanticUseDefault
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def read_object(text: str | bytes) -> dict[str, Any]:
+    """A JSON object. Raises ValueError for anything else."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
+    try:
+        value = json.loads(text)
+        if _SURROGATE.search(text):
+            # Half an emoji is legal JSON, but neither SQLite nor UTF-8 can hold it.
+            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    if not isinstance(value, dict):
+        raise ValueError("not a JSON object")
+    return value
+
+
+class Tolerant(BaseModel):
+    """An optional field that cannot be read takes its default."""
+
+    model_config = ConfigDict(
+        frozen=True, populate_by_name=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _or_default(
+        cls, value: object, read: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        try:
+            return read(value)
+        except ValidationError:
+            if cls.model_fields[info.field_name or ""].is_required():
+                raise
+            raise PydanticUseDefault from None
