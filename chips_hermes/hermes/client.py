@@ -1,0 +1,90 @@
+"""Requests to one profile's routes, and what each failure means."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from chips_hermes.errors import HermesError
+from chips_hermes.hermes.profile import Profile
+from chips_hermes.net import http_client, retry_after
+from chips_hermes.wire import read_object
+
+
+class Away(HermesError):
+    """Hermes did not answer sensibly. Worth a retry, if the request is safe to repeat."""
+
+
+class NotTaken(Away):
+    """Hermes certainly did not act on the request, so any request is safe to repeat."""
+
+    def __init__(self, cause: str, fix: str = "", *, busy: bool = False, wait: float = 0) -> None:
+        super().__init__(cause, fix)
+        self.busy = busy
+        self.wait = wait
+
+
+class Refused(HermesError):
+    """Hermes said no, which is final."""
+
+    def __init__(self, status: int, cause: str, fix: str = "") -> None:
+        super().__init__(cause, fix)
+        self.status = status
+
+
+class Client:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.http = http_client(profile.url, profile.key)
+        self.name = f"Hermes at {urlsplit(profile.gateway).netloc}"
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout):
+            raise NotTaken(f"{self.name} is not answering.") from None
+        except httpx.HTTPError as error:
+            raise Away(f"{self.name} stopped answering ({type(error).__name__}).") from None
+
+    async def call(self, method: str, path: str, **request: Any) -> dict[str, Any]:
+        """One try. Raises Away, NotTaken or Refused."""
+        with self.reaching():
+            return self.read(await self.http.request(method, path, **request))
+
+    def read(self, response: httpx.Response) -> dict[str, Any]:
+        status = response.status_code
+        body = None
+        with suppress(ValueError):
+            body = read_object(response.content)
+        if response.is_success and body is not None:
+            return body
+        error = (body or {}).get("error")
+        said = str(error.get("message", "") if isinstance(error, dict) else error or "")
+        if status == 429:
+            cause = f"{self.name} is running all that it takes at once."
+            raise NotTaken(cause, busy=True, wait=retry_after(response))
+        if status == 503 and error:  # Its own word. A proxy's 503 proves nothing.
+            raise NotTaken(f"{self.name} is restarting.", wait=retry_after(response))
+        if status in (401, 403):
+            raise Refused(
+                status,
+                f"{self.name} refused the key from {self.profile.key_source}.",
+                "Correct the key, then restart the bridge: chips-hermes keep",
+            )
+        if response.is_client_error:
+            raise Refused(status, f"{self.name} refused the request ({status}). {said}".strip())
+        raise Away(f"{self.name} gave an answer that cannot be used ({status}). {said}".strip())
+
+
+def clock_lead(response: httpx.Response) -> float:
+    """How far the gateway's clock is ahead of this machine's, where `Date` can show it."""
+    try:
+        lead = parsedate_to_datetime(response.headers["Date"]).timestamp() + 1 - time.time()
+    except (KeyError, ValueError):
+        return 0
+    return lead if abs(lead) > 2 else 0

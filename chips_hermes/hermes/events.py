@@ -1,0 +1,147 @@
+"""What Hermes says of a run, the same for every release."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from chips_hermes.wire import Tolerant
+
+CONSENT = "mcp_elicitation"
+# Two readings of one ask's time differ by microseconds; two asks by a command's whole run.
+SAME_MOMENT = 0.05
+
+
+class Event(Tolerant):
+    seq: int | None = None  # Only on a stream that can be resumed.
+    timestamp: float = 0
+
+
+class Words(Event):
+    """What the model just said. Only what follows tells an interim word from the answer."""
+
+    text: str = ""
+    interim: bool = False
+
+
+class Writing(Event):
+    """The model has been producing text for a while."""
+
+
+class ToolStarted(Event):
+    tool: str = "tool"
+    preview: str = ""
+    tool_call_id: str | None = None
+
+
+class ToolCompleted(Event):
+    tool: str = "tool"
+    preview: str = ""
+    tool_call_id: str | None = None
+    duration: float | None = None
+    error: bool = False
+
+
+class Asked(Event):
+    """An approval. Its `command` is empty when Hermes could not be made to say what it is."""
+
+    command: str = ""
+    description: str = ""
+    pattern_key: str = ""
+    request_id: str | None = None
+    choices: tuple[str, ...] = ()
+    # The rest is worked out by the follower.
+    deadline: float = 0  # When Hermes stops waiting, by this machine's clock.
+    patience: float = 0  # How long it waits in all.
+    polled: bool = False
+
+
+class Responded(Event):
+    choice: str = "deny"
+    request_id: str | None = None
+    resolved: int = 1
+
+
+class Spent(Tolerant):
+    model: str = ""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+
+    @staticmethod
+    def total(parts: Sequence["Spent"]) -> "Spent":
+        amounts = Spent.model_fields.keys() - {"model"}
+        sums = {name: sum(getattr(each, name) or 0 for each in parts) or None for name in amounts}
+        return Spent.model_validate(sums)
+
+
+class SubagentStarted(Event):
+    subagent_id: str = ""
+    goal: str = ""
+
+
+class SubagentDone(Event, Spent):
+    subagent_id: str = ""
+    goal: str = ""
+    status: str = "completed"
+    summary: str = ""
+    duration_seconds: float | None = None
+
+
+class StreamLost(Event):
+    """Some events will never be heard."""
+
+
+class Runtime(Tolerant):
+    model: str = ""
+
+
+Ending = Literal["completed", "failed", "cancelled", "interrupted", "lost", "unknown"]
+
+
+class Ended(Event):
+    """`lost`: Hermes had the run, and no longer does. `unknown`: it may never have had it."""
+
+    status: Ending
+    output: str = ""
+    error: str = ""
+    usage: Spent | None = None
+    runtime: Runtime = Field(default_factory=Runtime)
+    pending_steer: str = ""
+
+
+ENDINGS = frozenset({"completed", "failed", "cancelled", "interrupted"})
+_KINDS: Mapping[str, type[Event]] = {
+    "reasoning.available": Words,
+    "tool.started": ToolStarted,
+    "tool.completed": ToolCompleted,
+    "approval.request": Asked,
+    "approval.responded": Responded,
+    "subagent.start": SubagentStarted,
+    "subagent.complete": SubagentDone,
+    "replay.truncated": StreamLost,
+}
+
+
+def read(fields: Mapping[str, Any]) -> Event | None:
+    """None for an event that the bridge has no use for."""
+    name = str(fields.get("event"))
+    if name in _KINDS:
+        return _KINDS[name].model_validate(fields)
+    if name == "message.interim":
+        return Words.model_validate({**fields, "interim": True})
+    if name.startswith("run.") and name[4:] in ENDINGS:
+        return ending({**fields, "status": name[4:]})
+    return None
+
+
+def ending(fields: Mapping[str, Any]) -> Ended:
+    """From a run's last event, or from its status."""
+    ended = Ended.model_validate(fields)
+    # Hermes words an empty answer itself, and calls the run complete.
+    if ended.output.strip() == "(empty)" or ended.output.startswith("⚠️ No reply: "):
+        why = ended.output.partition("No reply: ")[2]
+        return ended.model_copy(update={"output": "", "error": ended.error or why})
+    return ended

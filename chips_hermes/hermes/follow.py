@@ -1,0 +1,276 @@
+"""Follows one run to its end: by its stream, resumed where Hermes can, and else by polling."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+from httpx_sse import EventSource
+
+from chips_hermes.hermes import events, history, runs, sessions
+from chips_hermes.hermes.client import Away, Client, NotTaken, Refused, clock_lead
+from chips_hermes.hermes.events import Asked, Ended, Event
+from chips_hermes.wire import read_object
+
+log = logging.getLogger(__name__)
+
+SILENCE = 3.0  # After this long with no event, the stream is checked against the run's status.
+LONGEST_ANSWER = 8_000_000
+_STREAM = httpx.Timeout(45, connect=10)  # A keepalive comes every 30 s.
+_POLLS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.5, 0.5, 0.5, 1.0)
+_TO_APPEAR = 30.0
+
+
+@dataclass
+class Follower:
+    client: Client
+    session: str
+    mark: str  # Words that only this run's input holds.
+    deliver: Callable[[Event], None]
+    away: Callable[[Away], None]  # Called when Hermes stops answering.
+    patience: float  # How long it may then stay silent.
+    approval_timeout: Callable[[], float | None]
+    cursor: int | None = None
+
+    def __post_init__(self) -> None:
+        self._lead = 0.0
+        self._heard_at = time.monotonic()
+        self._last: dict[str, Any] = {}
+        self._text: list[str] = []
+        self._length = 0
+        self._writing_since: float | None = None
+        self._polled: float | str | None = None
+        self._gap = False
+        self._away_since: float | None = None
+
+    async def follow(self, run: str, *, fresh: bool) -> Ended:
+        """`fresh` says that nobody has opened the run's stream before."""
+        streaming, polls = True, 0
+        while True:
+            if streaming:
+                before = self.cursor
+                if ended := await self._stream(run, fresh):
+                    return ended
+                # Only a stream that numbers its events can be taken up where it broke.
+                fresh, streaming = False, self.cursor != before
+                if streaming:
+                    polls = 0
+                    continue
+            try:
+                if ended := await self._poll(run):
+                    return ended
+                self._away_since = None
+                if self.cursor is None or polls > 2:
+                    self._note_gap()
+            except Away as error:
+                if ended := self._note_away(error):
+                    return ended
+            await asyncio.sleep(_POLLS[min(polls, len(_POLLS) - 1)])
+            polls += 1
+            streaming = self.cursor is not None and (polls < 3 or polls % 20 == 0)
+
+    async def trace(self) -> Ended:
+        """Follow a run whose id was never learnt, by what it writes in its session."""
+        began = moved = time.monotonic()
+        length = None
+        while True:
+            try:
+                # Read first: a run that ends between the two must not look lost.
+                idle = await self._gateway_is_idle()
+                since = history.after(await sessions.peek(self.client, self.session), self.mark)
+            except Away as error:
+                if ended := self._note_away(error):
+                    return ended
+                await asyncio.sleep(1)
+                continue
+            self._away_since, now = None, time.monotonic()
+            if since is None:
+                if now - began > (1 if idle else _TO_APPEAR):
+                    return Ended(status="unknown")
+            elif (answer := history.answer_in(since)) is not None:
+                return events.ending({"status": "completed", "output": answer})
+            elif idle:
+                return Ended(status="unknown")
+            elif len(since) != length:
+                self._note_gap()
+                length, moved = len(since), now
+            elif now - moved > self.patience:
+                return Ended(status="unknown")
+            await asyncio.sleep(min(0.2 + (now - began) / 20, 3))
+
+    def _note_gap(self) -> None:
+        if not self._gap:
+            self._gap = True
+            self.deliver(events.StreamLost())
+
+    def _note_away(self, error: Away) -> Ended | None:
+        if self._away_since is None:
+            self._away_since = time.monotonic()
+            self.away(error)
+        if time.monotonic() - self._away_since > self.patience:
+            return Ended(status="unknown", error=error.cause)
+        return None
+
+    async def _gateway_is_idle(self) -> bool:
+        with suppress(Refused):
+            match await self.client.call("GET", "/health/detailed"):
+                case {"readiness": {"checks": {"background_queues": {"active_api_runs": 0}}}}:
+                    return True
+        return False
+
+    async def _stream(self, run: str, fresh: bool) -> Ended | None:
+        self._heard_at = time.monotonic()
+        try:
+            async with asyncio.timeout(None) as stall, asyncio.TaskGroup() as group:
+                watchdog = group.create_task(self._watch(run, stall))
+                try:
+                    return await self._read(run, fresh)
+                except Away as error:
+                    log.info("The stream of %s broke: %s", run, error)
+                finally:
+                    watchdog.cancel()
+        except TimeoutError:
+            log.info("The stream of %s stalled.", run)
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return None
+
+    async def _read(self, run: str, fresh: bool) -> Ended | None:
+        headers = {} if self.cursor is None else {"Last-Event-ID": str(self.cursor)}
+        route = runs.path(run, "/events")
+        with self.client.reaching():
+            async with self.client.http.stream(
+                "GET", route, headers=headers, timeout=_STREAM
+            ) as response:
+                if not response.is_success:
+                    return None
+                self._lead = clock_lead(response)
+                async for frame in EventSource(response).aiter_sse():
+                    try:
+                        fields = read_object(frame.data)
+                    except ValueError as error:
+                        log.warning("Hermes sent an event that cannot be read: %s", error)
+                        continue
+                    numbered = type(fields.get("seq")) is int
+                    if not (fresh or numbered or fields.get("event") == "replay.truncated"):
+                        # 0.19 shares one queue between this reader and the one that died.
+                        return None
+                    if ended := self._take(fields):
+                        return ended
+        return None
+
+    def _take(self, fields: dict[str, Any]) -> Ended | None:
+        now = self._heard_at = time.monotonic()
+        if type(seq := fields.get("seq")) is int:
+            if self.cursor is not None and seq <= self.cursor:
+                return None
+            self.cursor = seq
+        if fields.get("event") == "message.delta":
+            self._write(fields.get("delta"), now)
+            return None
+        self._last, self._writing_since, self._away_since = fields, None, None
+        match events.read(fields):
+            case Ended(status="completed", output="", error="") as ended if not self._gap:
+                return ended.model_copy(update={"output": "".join(self._text).strip()})
+            case Ended() as ended:
+                return ended
+            case Asked() as ask:
+                self._raise(ask, polled=False)
+            case Event() as event:
+                self._gap |= isinstance(event, events.StreamLost)
+                if isinstance(event, events.ToolStarted):
+                    self._text, self._length = [], 0
+                self.deliver(event)
+        return None
+
+    def _write(self, delta: object, now: float) -> None:
+        """Deltas may be the answer, so none is shown; they stand in for a missing `output`."""
+        if isinstance(delta, str) and self._length < LONGEST_ANSWER:
+            self._text.append(delta)
+            self._length += len(delta)
+        if self._writing_since is None:
+            self._writing_since = now
+        elif now - self._writing_since > 1:
+            self._writing_since = float("inf")
+            self.deliver(events.Writing())
+
+    async def _watch(self, run: str, stall: asyncio.Timeout) -> None:
+        """Ends the stream once the run's status shows that it has fallen silent too soon."""
+        while True:
+            heard_at = self._heard_at
+            await asyncio.sleep(SILENCE)
+            if heard_at != self._heard_at or not await self._is_behind(run):
+                continue
+            await asyncio.sleep(0.5)
+            if heard_at == self._heard_at:
+                stall.reschedule(0)
+                return
+
+    async def _is_behind(self, run: str) -> bool:
+        try:
+            status = await self.client.call("GET", runs.path(run))
+        except (NotTaken, Refused):
+            return True
+        except Away:
+            return False
+        if status.get("status") in events.ENDINGS:
+            return True
+        last, stamp = status.get("last_event"), status.get("updated_at")
+        heard = self._last.get("timestamp")
+        later = isinstance(stamp, float) and isinstance(heard, float) and stamp > heard + 1
+        return last not in (None, "run.stopping") and (last != self._last.get("event") or later)
+
+    async def _poll(self, run: str) -> Ended | None:
+        with self.client.reaching():
+            response = await self.client.http.get(runs.path(run))
+        try:
+            status = self.client.read(response)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return await self._salvage(Ended(status="lost"))
+        self._lead = clock_lead(response)
+        if str(status.get("status")) in events.ENDINGS:
+            ended = events.ending(status)
+            return await self._salvage(ended) if ended.status == "interrupted" else ended
+        if ask := runs.named_ask(status):
+            if self._polled != (ask.request_id or ask.timestamp):
+                self._polled = ask.request_id or ask.timestamp
+                self._note_gap()
+                self._raise(ask, polled=True)
+        elif (since := runs.waiting_since(status)) not in (None, self._polled):
+            calls = history.open_calls(await sessions.peek(self.client, self.session))
+            if runs.waiting_since(await self.client.call("GET", runs.path(run))) == since:
+                self._polled = since
+                self._note_gap()
+                self._raise(_ask_for(calls, since or 0), polled=True)
+        return None
+
+    async def _salvage(self, otherwise: Ended) -> Ended:
+        """Hermes forgets a run when it restarts, and after an hour; its session may hold more."""
+        since = history.after(await sessions.peek(self.client, self.session), self.mark)
+        answer = history.answer_in(since or [])
+        return events.ending({"status": "completed", "output": answer}) if answer else otherwise
+
+    def _raise(self, ask: Asked, *, polled: bool) -> None:
+        patience = self.approval_timeout() or (300 if ask.request_id else 60)
+        raised = min(ask.timestamp - self._lead, time.time()) if ask.timestamp else time.time()
+        worked_out = {"deadline": raised + patience, "patience": patience, "polled": polled}
+        self.deliver(ask.model_copy(update=worked_out))
+
+
+def _ask_for(calls: list[tuple[str, str]], since: float) -> Asked:
+    """The ask behind a bare `waiting_for_approval`, if only one call can have raised it."""
+    tool, arguments = calls[0] if calls else ("", "")
+    field = {"terminal": "command", "execute_code": "code"}.get(tool)
+    if field:  # These never run beside another call.
+        with suppress(ValueError):
+            command = str(read_object(arguments).get(field, ""))
+            return Asked(timestamp=since, command=command, pattern_key=tool)
+    if len(calls) == 1 and tool != "delegate_task" and not field:
+        return Asked(timestamp=since, command=f"{tool} {arguments}", pattern_key=events.CONSENT)
+    return Asked(timestamp=since)
