@@ -1,1 +1,1 @@
-"""The pure core of a turn. No I/O, clock or randomness."""
+"""What a turn does next, and every word of it. No I/O, clock or randomness: start at `core`."""

@@ -1,0 +1,64 @@
+"""What an approval card says. Chips's rules trust it, so it never plays a risk down."""
+
+import re
+import unicodedata
+
+from chips_hermes.chips.outgoing import Action, Card, Preview, Risk
+from chips_hermes.chips.text import PREVIEW_LIMIT, clean, one_line, units
+from chips_hermes.hermes.events import CONSENT, Asked
+
+_SIGNS: dict[Risk, re.Pattern[str]] = {
+    "external": re.compile(
+        r"\b(curl|wget|ssh|scp|rsync|nc|ftp|git\s+push|kubectl|remote)\b|https?://", re.IGNORECASE
+    ),
+    "credential": re.compile(
+        r"\.(ssh|env|aws|netrc|npmrc|pypirc)\b|\b(sudo|passwd|shadow|keychain)\b"
+        r"|secret|credential|password|token",
+        re.IGNORECASE,
+    ),
+    "irreversible": re.compile(
+        r"\b(rm|shred|mkfs|dd|drop|truncate|delete|wipe)\b|--force|--hard", re.IGNORECASE
+    ),
+}
+
+
+def card_for(asked: Asked) -> Card | None:
+    """None when the whole of what is asked cannot be shown."""
+    whole = visible(clean(asked.command))
+    if not whole.strip() or units(whole) > PREVIEW_LIMIT:
+        return None
+    why = one_line(asked.description)
+    if asked.pattern_key == CONSENT:
+        return Card(
+            action=Action(kind="mcp.consent", input={"request": whole}, external=True),
+            risk=("external",),
+            question="Allow what an MCP server asks for?",
+            effect=why or "The server goes ahead with it.",
+            preview=Preview(body=whole),
+        )
+    # Hermes asks only about what it finds dangerous, so every such card has a hot class.
+    signs = [risk for risk, sign in _SIGNS.items() if sign.search(f"{whole} {why}")]
+    return Card(
+        action=Action(
+            kind="shell.exec",
+            input={"command": whole},
+            irreversible="irreversible" in signs or None,
+        ),
+        risk=("destructive", *signs),
+        question="Run this command?",
+        effect=f"Hermes flagged it: {why}" if why else "Hermes flagged it as dangerous.",
+        preview=Preview(body=whole),
+    )
+
+
+def visible(text: str) -> str:
+    """With the characters that could hide or reorder a part of it written out."""
+    return re.sub(
+        r"[^\n\t -~]",
+        lambda found: (
+            found[0].encode("unicode_escape").decode()
+            if unicodedata.category(found[0]) in ("Cc", "Cf", "Zl", "Zp")
+            else found[0]
+        ),
+        text,
+    )

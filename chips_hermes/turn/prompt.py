@@ -1,0 +1,164 @@
+"""What the model is told. What others wrote is quoted, so that it cannot pass for the speaker."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from chips_hermes.chips.events import Context, Line, Message, Named, Quote, Sender
+from chips_hermes.chips.text import one_line
+from chips_hermes.turn.state import Request
+
+LATE = 3600
+
+_CHAT = """\
+You are talking with people in Chips, a chat app. These rules replace anything said earlier about \
+this interface, its formatting, or the files that it can send.
+
+Chips draws Markdown: bold, italics, inline and fenced code, headings, lists, quotes, rules, \
+tables, links written as [words](https://…), and pictures at a public address. It does not draw \
+HTML, bare addresses, strikethrough, task boxes, footnotes or maths.
+
+If a message needs no answer from you, reply with only NO_REPLY."""
+
+_FILES = """\
+Your folder is {folder}
+Work there, with absolute paths, since commands may start elsewhere. Files that people send you \
+are saved under its incoming/.
+To send a file of any kind, save it in your folder, and put MEDIA: and its absolute path on a line \
+of its own in your reply, outside any code block. Only files in your folder can be sent. To send a \
+room's file back changed, edit it where it was saved and send that path. An HTML page must hold \
+all that it needs."""
+
+_NO_FILES = "Files cannot be exchanged with this room. Put what matters in your reply's words."
+_EVENTS = {
+    "joined": "joined the room",
+    "left": "left the room",
+    "archived": "archived the room",
+    "unarchived": "brought the room back",
+}
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    path: str | None = None
+    trouble: str = ""  # Why there is no path.
+    transcript: str | None = None
+    attached: bool = True  # Otherwise it is an earlier file of the room.
+
+
+def instructions(folder: str | None, rules: str) -> str:
+    """They last for one run, so they are sent with each, and outlive any compaction."""
+    files = _NO_FILES if folder is None else _FILES.format(folder=folder)
+    return "\n\n".join(filter(None, [_CHAT, files, rules]))
+
+
+def heading(mark: str, now: float) -> str:
+    return f"[Chips, {datetime.fromtimestamp(now, UTC):%a %Y-%m-%d %H:%M} UTC, {mark}]"
+
+
+def briefing(
+    request: Request,
+    *,
+    catch_up: Context | None,
+    told: Container[str],
+    files: Sequence[File],
+    now: float,
+) -> list[str]:
+    """A turn's paragraphs. `told` holds the messages that the model has had as turns."""
+    message = request.message
+    lines = (catch_up.lines if catch_up else ()) + (message.context.lines if message else ())
+    unique = {line.message_id or (line.kind, line.at, line.sender.id): line for line in lines}
+    news = [_line(line) for line in unique.values() if line.message_id not in told]
+    parts = []
+    if message:
+        (agent,) = message.takers or ("",)
+        rules = message.room.rules.get(agent, "")  # They go with the instructions.
+        parts += [message.exchange.note, message.room.notes.get(agent, "").removesuffix(rules)]
+    if news:
+        parts.append("\n".join(["Meanwhile, in the room:", *news]))
+    if message and message.context.files:
+        names = ", ".join(one_line(file.name) for file in message.context.files)
+        parts.append(f"The room's files, each fetched for you when a message names it: {names}")
+    if message and message.replying_to:
+        parts.append(_answering(message.replying_to))
+    parts.append("\n".join(map(_file, files)))
+    if now - request.at > LATE:
+        parts.append(
+            f"This was written {age(now - request.at)} ago, and reaches you only now. Say so, and "
+            "ask before you do anything that may no longer be wanted."
+        )
+    parts.append(spoken(message.sender, message.text) if message else request.words)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def spoken(sender: Sender, text: str) -> str:
+    role = sender.workspace_role if sender.kind == "person" else "agent"
+    return f"{_named(sender.display_name, role)} says:\n{text or '(no words)'}"
+
+
+def overheard(message: Message) -> str:
+    who = one_line(message.sender.display_name)
+    words = " ".join([message.text, *(each.transcript or "" for each in message.attachments)])
+    return f"Overheard in the room from {who}, and not addressed to you:\n{quoted(words.strip())}"
+
+
+def correction(sender: Sender, reply: str | None, note: str) -> str:
+    what = f"this reply of yours:\n{quoted(reply)}" if reply else "an earlier reply of yours."
+    asked = f'{one_line(sender.display_name)} pressed "Not right?" on {what}\n\n'
+    if not note.strip():
+        return asked + "They left no note. Work out what may be wrong with it, and answer again."
+    return asked + "Answer again, in the light of their note.\n\n" + spoken(sender, note)
+
+
+def goal(message: Message) -> str:
+    voiced = (each.transcript or each.filename for each in message.attachments)
+    return message.text.strip() or ", ".join(voiced).strip() or "Answer a message"
+
+
+def quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def age(seconds: float) -> str:
+    hours = round(seconds / 3600)
+    count, unit = (hours, "hour") if hours < 48 else (round(hours / 24), "day")
+    return f"{count} {unit}{'s' * (count != 1)}"
+
+
+def _named(name: str, role: str | None) -> str:
+    return one_line(name) + (f" ({one_line(role)})" if role else "")
+
+
+def _who(named: Named) -> str:
+    return _named(named.name, named.workspace_role)
+
+
+def _line(line: Line) -> str:
+    who = _who(line.sender)
+    if line.kind != "said" and not line.text:
+        title = one_line(line.title or line.name or "")
+        return f"{who}: {_EVENTS.get(line.kind) or f'{one_line(line.kind)} {title}'.strip()}"
+    if line.to:
+        who += ", to " + ", ".join(one_line(each.name) for each in line.to)
+    if line.held:
+        who += " (held, so no agent was given it as a turn)"
+    words = [
+        line.text,
+        f"(voice note) {line.transcript}" if line.transcript else "",
+        f"(files) {', '.join(line.files)}" if line.files else "",
+    ]
+    return f"{who}:\n" + quoted("\n".join(filter(None, words)))
+
+
+def _answering(quote: Quote) -> str:
+    state = " (since deleted)" if quote.deleted else " (since edited)" if quote.edited else ""
+    before = ["Before that:", *map(_line, quote.before)] if quote.before else []
+    return "\n".join([f"The message is a reply to this one{state}:", _line(quote), *before])
+
+
+def _file(file: File) -> str:
+    kind = "Attached" if file.attached else "The room's file"
+    where = f"is saved at {file.path}" if file.path else f"was not fetched: {file.trouble}"
+    said = f"\nIt is a voice note:\n{quoted(file.transcript)}" if file.transcript else ""
+    return f'{kind} "{one_line(file.name)}" {where}{said}'
