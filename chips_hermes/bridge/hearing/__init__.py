@@ -1,0 +1,1 @@
+"""What Chips says: stored first, then routed to the room or agent that it is about."""

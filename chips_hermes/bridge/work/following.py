@@ -1,0 +1,34 @@
+"""Feeds a turn the events of its run, until that ends."""
+
+from chips_hermes.bridge.line import patience
+from chips_hermes.bridge.work.work import Work
+from chips_hermes.hermes.client import Away
+from chips_hermes.hermes.events import Ended
+from chips_hermes.hermes.follow import Follower
+from chips_hermes.turn.effects import Follow
+from chips_hermes.turn.happenings import Unreachable
+
+
+async def follow(work: Work, effect: Follow) -> Ended:
+    turn, line = work.turn, work.seat.line
+
+    def away(error: Away) -> None:
+        line.doubt()
+        work.feed(Unreachable(error.cause))
+
+    follower = Follower(
+        client=line.client,
+        session=work.room.session,
+        mark=turn.mark,
+        deliver=work.feed,
+        away=away,
+        patience=patience(),
+        approval_timeout=line.approval_timeout,
+        cursor=turn.cursor,
+    )
+    try:
+        if turn.run is None:
+            return await follower.trace()
+        return await follower.follow(turn.run, fresh=effect.fresh)
+    finally:
+        line.freed.set()

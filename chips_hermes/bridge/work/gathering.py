@@ -1,0 +1,129 @@
+"""Copies the files that a reply names, if they may be sent, to where they wait for their post."""
+
+import asyncio
+import hashlib
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from chips_hermes import redact
+from chips_hermes.bridge.work.fetching import CANNOT_EXCHANGE
+from chips_hermes.bridge.work.work import Work
+from chips_hermes.chips.outgoing import Parcel
+from chips_hermes.chips.text import clip, one_line
+from chips_hermes.turn.effects import Gather
+from chips_hermes.turn.happenings import Gathered
+from chips_hermes.turn.media import Mention
+
+_CHUNK = 256 * 1024
+
+
+class _Unsendable(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Bounds:
+    folder: Path
+    private: tuple[Path, ...]  # Nothing is sent from these, whatever `folder` is.
+    limit: int
+
+
+async def gather(work: Work, effect: Gather) -> Gathered:
+    launch, seat = work.hub.launch, work.seat
+    if not seat.line.sees_folders:
+        return Gathered(
+            tuple(_refusal(m, CANNOT_EXCHANGE) if m.sure else None for m in effect.mentions)
+        )
+    profiles = [line.profile for line in work.hub.lines.values()]
+    homes = [home for each in profiles for home in (each.home, each.gateway_home) if home]
+    private = (launch.hermes_home, *homes, launch.paths.state.parent, launch.paths.log)
+    bounds = Bounds(seat.folder, private, work.hub.file_limit)
+    prefix = work.hub.courier.spool / f"{work.id}-{work.turn.leg}"
+    return Gathered(await asyncio.to_thread(collect, effect.mentions, bounds, prefix))
+
+
+def collect(
+    mentions: tuple[Mention, ...], bounds: Bounds, prefix: Path
+) -> tuple[Parcel | str | None, ...]:
+    found: list[Parcel | str | None] = []
+    copied: dict[Path, Parcel] = {}
+    for number, mention in enumerate(mentions):
+        named = _locate(mention, bounds.folder)
+        if not (mention.sure or (named and os.path.isfile(named))):  # noqa: PTH113
+            found.append(None)
+            continue
+        copy = prefix.with_name(f"{prefix.name}-{number}")
+        try:
+            if named is None:
+                raise _Unsendable("there is no such file.")
+            if (real := Path(os.path.realpath(named))) not in copied:
+                digest = _copy(real, bounds, copy)
+                name = clip(one_line(named.name), 200) or "file"
+                copied[real] = Parcel(name=name, copy_at=str(copy), source=str(real), sha256=digest)
+            found.append(copied[real])
+        except (_Unsendable, OSError) as error:
+            copy.unlink(missing_ok=True)
+            why = f"it cannot be read ({error.strerror})." if isinstance(error, OSError) else error
+            found.append(_refusal(mention, str(why)))
+    return tuple(found)
+
+
+def _refusal(mention: Mention, why: str) -> str:
+    shown = clip(one_line(mention.paths[0]).replace("`", "'"), 300)
+    return f"`{shown}` was not sent: {why}"
+
+
+def _locate(mention: Mention, folder: Path) -> Path | None:
+    # These forms of expanduser and lexists take any string without raising.
+    paths = (folder / os.path.expanduser(each) for each in mention.paths if "\0" not in each)  # noqa: PTH111
+    return next((path for path in paths if os.path.lexists(path)), None)
+
+
+def _within(path: Path, folder: Path) -> bool:
+    """By identity, since a disk may ignore case."""
+    return folder.exists() and any(
+        each.exists() and each.samefile(folder) for each in (path, *path.parents)
+    )
+
+
+def _copy(real: Path, bounds: Bounds, copy: Path) -> str:
+    if not _within(real, bounds.folder):
+        raise _Unsendable("it is outside the agent's folder.")
+    if any(_within(real, each) for each in bounds.private):
+        raise _Unsendable("nothing is sent from Hermes's home or the bridge's state.")
+    # Without O_NONBLOCK, opening a pipe would wait for its writer.
+    descriptor = os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise _Unsendable("it is not a regular file.")
+    with os.fdopen(descriptor, "rb") as source:
+        _check_size(os.fstat(descriptor).st_size, bounds.limit)
+        copy.parent.mkdir(mode=0o700, exist_ok=True)
+        with copy.open("wb") as target:
+            return _pour(source, target, bounds.limit)
+
+
+def _pour(source: BinaryIO, target: BinaryIO, limit: int) -> str:
+    keys = [key.encode() for key in redact.known()]
+    overlap = max(map(len, keys), default=1)
+    digest, tail = hashlib.sha256(), b""
+    while chunk := source.read(_CHUNK):
+        seen = tail + chunk
+        if any(key in seen for key in keys):
+            raise _Unsendable("it holds a secret key.")
+        tail = seen[-overlap:]
+        digest.update(chunk)
+        target.write(chunk)
+        _check_size(target.tell(), limit)
+    _check_size(target.tell(), limit)
+    return digest.hexdigest()
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size == 0:
+        raise _Unsendable("it is empty.")
+    if size > limit:
+        raise _Unsendable(f"it is larger than the {limit / 2**20:.3g} MB that Chips takes.")
