@@ -6,6 +6,8 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
+from chips_hermes.errors import ConfigError
+
 TIMEOUT = httpx.Timeout(30, connect=10)
 
 
@@ -19,20 +21,31 @@ def is_loopback(url: str) -> bool:
 
 def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
     """A client for one server, with `url` as its base. Loopback bypasses any proxy."""
-    return httpx.AsyncClient(
-        base_url=url,
-        headers={"Authorization": f"Bearer {key}"} if key else None,
-        timeout=TIMEOUT,
-        limits=httpx.Limits(max_connections=None),
-        trust_env=not is_loopback(url),
-        # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
-        verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,
-    )
-
-
-def segment(name: str) -> str:
-    """An id as one part of a path, whatever it holds."""
-    return quote(name, safe="").replace(".", "%2E")
+    try:
+        return httpx.AsyncClient(
+            base_url=url,
+            headers={"Authorization": f"Bearer {key}"} if key else None,
+            timeout=TIMEOUT,
+            limits=httpx.Limits(max_connections=None),
+            trust_env=not is_loopback(url),
+            # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,
+        )
+    
+    
+    def segment(name: str) -> str:
+        """An id as one part of a path, whatever it holds."""
+        return quote(name, safe="").replace(".", "%2E")
+    except OSError:
+        raise ConfigError(
+            "SSL_CERT_FILE or SSL_CERT_DIR does not lead to certificates.", "Correct it, or unset it."
+        ) from None
+    except (ImportError, ValueError, httpx.InvalidURL):
+        # The value is not repeated, since it may hold a password.
+        raise ConfigError(
+            "A proxy variable (HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY) cannot be used.",
+            "Name an http:// or https:// proxy there, not a SOCKS one, or unset it.",
+        ) from None
 
 
 def retry_after(response: httpx.Response, said: object = None) -> float:

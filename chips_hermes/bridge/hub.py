@@ -10,6 +10,7 @@ from typing import Any, TypeVarTuple
 
 from chips_hermes.bridge.chores import Chores
 from chips_hermes.bridge.courier import Courier
+from chips_hermes.bridge.hooks import Hooks
 from chips_hermes.bridge.launch import Launch
 from chips_hermes.bridge.line import Line
 from chips_hermes.bridge.report import Report
@@ -38,6 +39,7 @@ class Hub:
         self.lines: dict[str, Line] = {}
         # The frames that the socket accepts, and what hears each.
         self.frames: dict[str, Callable[[dict[str, Any]], None]] = {}
+        self.hooks = Hooks()
         self.roster = Roster(self)
         self.report = Report(self)
         self.courier = Courier(self)

@@ -75,7 +75,12 @@ class Roster:
         if agent.origin in self._configured:
             agent.profile = self._configured[agent.origin].profile.name
         agents.save(agent)
+        self.changed()
         return agent
+
+    def changed(self) -> None:
+        for hook in self._hub.hooks.agents_changed:
+            self._store.once_committed(hook)
 
     def standing_for(self, configured: ConfiguredAgent) -> Agent | None:
         agents = self._store.agents.all()
@@ -110,6 +115,7 @@ class Roster:
         if record:
             record.space = space
             self._store.agents.save(record)
+        self.changed()
         return room
 
     def _adopt(self, agent: str, space: str) -> Room | None:

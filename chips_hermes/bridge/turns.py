@@ -112,6 +112,8 @@ class Turns:
             self._record(room, turn, effect, move.now)
         if over:
             self._store.queue.remove(turn.entry)
+            for hook in self._hub.hooks.turn_ended:
+                hook(room, turn)
         self._store.once_committed(lambda: self._act(room, move))
 
     def _record(self, room: str, turn: Turn, effect: effects.Effect, now: float) -> None:

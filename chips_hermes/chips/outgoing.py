@@ -80,6 +80,7 @@ class Post(Outgoing):
     type: str = "message.post"
     text: Annotated[str, within(text.MESSAGE_LIMIT)]
     parcels: tuple[Parcel, ...] | None = None  # Goes out as `upload_ids` and `replaces`.
+    heartbeat: Literal[True] | None = None
 
 
 class Heard(Outgoing):

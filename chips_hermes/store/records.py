@@ -44,6 +44,10 @@ class Room:
     wanted: list[str] = field(default_factory=list)  # Room files to fetch for the next turn.
     dropped: int = 0  # How much of the history the room was last told is left out.
     billed: dict[str, Any] | None = None  # The session's totals when usage was last sent.
+    # The plugin's last word on the context window: used, limit (or None), model, session, at.
+    reading: dict[str, Any] | None = None
+    compactions: list[dict[str, Any]] = field(default_factory=list)  # Each: at, before, after.
+    people: dict[str, Any] = field(default_factory=dict)  # `members`, and who spoke last: `asker`.
     waiting_since: float | None = None  # When Hermes last began to keep this room waiting.
 
     def move_to(self, lineage: list[str]) -> None:

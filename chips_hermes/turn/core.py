@@ -29,7 +29,10 @@ _INTERRUPTED = "[Your work was interrupted so that you read this first.]"
 
 
 def begin(request: Request, entry: int, now: float, refusal: str = "") -> Move:
-    move = Move(Turn(id=request.turn, entry=entry), now)
+    turn = Turn(id=request.turn, entry=entry, beat=request.kind == "beat")
+    turn.unannounced = request.goal if turn.beat else ""
+    turn.asker = request.message.sender.participant_id if request.message else ""
+    move = Move(turn, now)
     origin = None if request.kind == "words" else "chips"
     move.send(RunStarted, "started", goal=request.goal, goal_from=origin)
     if refusal:
@@ -169,7 +172,7 @@ def _tallied(move: Move, tallied: happened.Tallied) -> None:
         steps.report(move, f"{turn.leg}.{number}", spent)
     if tallied.spent:
         steps.report(move, str(turn.leg), tallied.spent)
-    if tallied.totals:
+    if tallied.totals and not turn.unannounced:  # Otherwise the next turn reports the cost.
         move.do(effects.Billed(tallied.totals))
     asks.on_resumed(move)
     steering.give_back(move)
@@ -178,7 +181,7 @@ def _tallied(move: Move, tallied: happened.Tallied) -> None:
         return
     kept = {"id", "entry", "summary", "count", "next_words", "last_thought", "thought_at"}
     for name, field in Turn.model_fields.items():
-        if name not in kept | {"leg"}:
+        if name not in kept | {"leg", "beat", "unannounced", "tools", "asker"}:
             setattr(turn, name, field.get_default())
     turn.leg += 1
     _prepare(move)

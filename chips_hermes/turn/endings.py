@@ -54,7 +54,8 @@ def post_reply(move: Move, reply: str, found: Sequence[Parcel | str | None]) -> 
     # Files follow the last of the words.
     files: list[list[Parcel] | None] = [*[None] * (len(parts) - 1), *batches]
     for number, (part, batch) in enumerate(zip_longest(parts, files)):
-        move.send(Post, f"reply:{move.turn.leg}:{number}", text=part or "", parcels=batch)
+        tag, beat = f"reply:{move.turn.leg}:{number}", move.turn.beat or None
+        move.send(Post, tag, text=part or "", parcels=batch, heartbeat=beat)
 
     # Chips draws a summary that equals the reply only once.
     if not words.strip():

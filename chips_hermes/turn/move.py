@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from chips_hermes.chips.outgoing import AFTER_THE_END, Outgoing
+from chips_hermes.chips.outgoing import AFTER_THE_END, Outgoing, Post, RunStarted
+from chips_hermes.chips.text import NO_REPLY
 from chips_hermes.turn.effects import Effect
 from chips_hermes.turn.state import Turn
 
@@ -18,6 +19,11 @@ class Move:
         """`tag` names the event within its turn, so that making it twice sends it once."""
         known = {"idempotency_key": f"{self.turn.id}:{tag}", "run_id": self.turn.id}
         event = kind.model_validate(known | fields)
+        if goal := self.turn.unannounced:
+            if not _is_news(event):
+                return
+            self.turn.unannounced = ""
+            self.send(RunStarted, "started", goal=goal)
         if not self.turn.stopped or event.type in AFTER_THE_END:
             self.events.append(event)
 
@@ -27,3 +33,9 @@ class Move:
     def number(self) -> int:
         self.turn.count += 1
         return self.turn.count
+
+
+def _is_news(event: Outgoing) -> bool:
+    if isinstance(event, Post):
+        return event.text != NO_REPLY
+    return event.type in ("approval.request", "question.ask")

@@ -47,10 +47,10 @@ class File:
     attached: bool = True  # Otherwise it is an earlier file of the room.
 
 
-def instructions(folder: str | None, rules: str) -> str:
+def instructions(folder: str | None, *more: str) -> str:
     """They last for one run, so they are sent with each, and outlive any compaction."""
     files = _NO_FILES if folder is None else _FILES.format(folder=folder)
-    return "\n\n".join(filter(None, [_CHAT, files, rules]))
+    return "\n\n".join(filter(None, [_CHAT, files, *more]))
 
 
 def heading(mark: str, now: float) -> str:

@@ -20,7 +20,7 @@ class Request(Stored):
     turn: str  # The id of its run in Chips.
     at: float  # When it was said, by this machine's clock.
     goal: str
-    kind: Literal["message", "words", "fresh"] = "words"
+    kind: Literal["message", "words", "fresh", "beat"] = "words"
     message: Message | None = None
     words: str = ""  # For the model, when there is no message.
 
@@ -80,7 +80,13 @@ class Turn(Stored):
     entry: int  # Its request's place in the queue.
     phase: Phase = Phase.PREPARING
     stopped: bool = False  # Chips has ended it, and takes no more steps or words.
+    unannounced: str = (
+        ""  # A heartbeat's goal. It has no run in Chips until it has words or a card.
+    )
+    beat: bool = False
     summary: str = ""
+    tools: list[str] = []  # Each tool that it is known to have used.
+    asker: str = ""  # The participant whose message it answers.
     count: int = 0  # Numbers its steps, cards and statuses.
 
     # A turn takes several runs of Hermes when words arrive that a run could not be given.

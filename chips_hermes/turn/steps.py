@@ -120,6 +120,8 @@ def _open(move: Move, tool: str, preview: str, call: str | None) -> Step:
     title = clip(f"{verb}: {detail}" if detail else verb, 300)
     step = Step(id=f"step-{move.number()}", tool=tool, title=title, kind=kind, call=call)
     move.turn.steps.append(step)
+    if tool not in move.turn.tools:
+        move.turn.tools.append(tool)
     _log(move, step, "started")
     return step
 

@@ -55,6 +55,8 @@ class Intake:
         self.resume()
         self._drain()
         self._hub.report.connected()
+        for hook in self._hub.hooks.connected:
+            hook()
         if not self._enrolled:
             self._enrolled = True
             self._hub.spawn(arrival.enrol, self._hub)

@@ -62,9 +62,11 @@ def _take(hub: Hub, room: Room, message: Message) -> None:
     if room.untitled:
         hub.chores.claim(room, _title(prompt.goal(message)))
         hub.changed(room.id)
-    if room.untitled or rules != room.rules:
-        room.rules, room.untitled = rules, False
-        hub.store.rooms.save(room)
+    room.rules, room.untitled = rules, False
+    room.people["members"] = [each.model_dump() for each in message.room.members]
+    if message.sender.kind == "person":
+        room.people["asker"] = message.sender.participant_id
+    hub.store.rooms.save(room)
     _someone_acted(hub, message.space_id, message.sender)
     request = Request(
         # A message that is handed to an agent again is a turn of its own.

@@ -92,11 +92,14 @@ async def _attempt(work: Work, request: Request, files: Sequence[prompt.File]) -
     """Raises Away only when Hermes certainly does not have the run."""
     line = work.seat.line
     abilities = await line.abilities()
-    past = await _recall(work, abilities)
+    options: dict[str, Any] = {}
+    for hook in work.hub.hooks.before_run:
+        options |= await hook(work.room_id)
+    options |= await _recall(work, abilities)
     with work.store.transaction():
         repeatable_for = runs.REPEATABLE_FOR if abilities.repeats_safely else 0
         work.feed(Asking(repeatable_for, abilities.steers, len(work.room.notes)))
-        turn, body = work.turn, _body(work, request, files) | past
+        turn, body = work.turn, _body(work, request, files) | options
         if abilities.repeats_safely:
             work.store.queue.record_sent(turn.entry, body)
     if not abilities.repeats_safely:
@@ -170,8 +173,9 @@ def _body(work: Work, request: Request, files: Sequence[prompt.File]) -> dict[st
             now=now,
         )
     folder = str(seat.folder) if seat.line.sees_folders else None
+    more = [hook(room.id) for hook in work.hub.hooks.instructions]
     return {
         "input": "\n\n".join(parts + turn.words),
         "session_id": room.session,
-        "instructions": prompt.instructions(folder, room.rules),
+        "instructions": prompt.instructions(folder, *more, room.rules),
     } | ({"model": seat.model} if seat.model else {})
