@@ -31,14 +31,10 @@ def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
             # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
             verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,
         )
-    
-    
-    def segment(name: str) -> str:
-        """An id as one part of a path, whatever it holds."""
-        return quote(name, safe="").replace(".", "%2E")
     except OSError:
         raise ConfigError(
-            "SSL_CERT_FILE or SSL_CERT_DIR does not lead to certificates.", "Correct it, or unset it."
+            "SSL_CERT_FILE or SSL_CERT_DIR does not lead to certificates.",
+            "Correct it, or unset it.",
         ) from None
     except (ImportError, ValueError, httpx.InvalidURL):
         # The value is not repeated, since it may hold a password.
@@ -46,6 +42,11 @@ def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
             "A proxy variable (HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY) cannot be used.",
             "Name an http:// or https:// proxy there, not a SOCKS one, or unset it.",
         ) from None
+
+
+def segment(name: str) -> str:
+    """An id as one part of a path, whatever it holds."""
+    return quote(name, safe="").replace(".", "%2E")
 
 
 def retry_after(response: httpx.Response, said: object = None) -> float:
