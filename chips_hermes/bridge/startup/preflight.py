@@ -109,10 +109,9 @@ async def _settle_all(choices: Sequence[list[Profile]], within: float | None) ->
         except TimeoutError:
             return each[0], Health(State.UNREACHABLE, f"Hermes at {each[0].gateway} is slow.")
 
-    distinct = dict.fromkeys(map(tuple, choices))
-    async with asyncio.TaskGroup() as group:
-        tasks = {each: group.create_task(settle(each)) for each in distinct}
-    return [tasks[tuple(each)].result() for each in choices]
+    distinct = list(dict.fromkeys(map(tuple, choices)))
+    settled = await asyncio.gather(*map(settle, distinct))
+    return [settled[distinct.index(tuple(each))] for each in choices]
 
 
 def _api_server_is_off(profile: Profile) -> bool:

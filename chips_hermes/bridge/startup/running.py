@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 LOOK_EVERY = 2.0
 RETRY_EVERY = 30.0
+_KEYS_EVERY = 5.0  # This one goes on while all is well, so it counts against an idle bridge.
 
 
 async def run(launch: Launch) -> None:
@@ -107,7 +108,7 @@ def _write_status(paths: Paths, error: BridgeError) -> None:
 async def _with_better_keys(launch: Launch) -> Launch:
     """Returns once Hermes refuses a key in use and takes another that the config leads to."""
     while True:
-        await asyncio.sleep(LOOK_EVERY)
+        await asyncio.sleep(_KEYS_EVERY)
         status = Status.read(launch.paths.status)
         if status is None or all(agent.state != State.BAD_KEY for agent in status.agents):
             continue

@@ -1,0 +1,74 @@
+"""`doctor`, on a bridge that is well and on one where much is wrong."""
+
+import json
+
+from chips_hermes.sandbox.loopback import dead_port
+
+
+async def examine(bridge, level):
+    """The exit code, and all that each check said at `level`."""
+    done = await bridge.run("doctor", "--json")
+    report, said = json.loads(done.output), {}
+    assert report["ok"] == (done.code == 0)
+    for row in report["checks"]:
+        assert row["fix"] or row["level"] == "ok"
+        if row["level"] == level:
+            said[row["check"]] = f"{said.get(row['check'], '')}{row['says']} {row['fix']}\n"
+    return done.code, said
+
+
+def files_in(folder):
+    return {
+        path: path.stat().st_mtime_ns for path in folder.rglob("*") if ".output" not in path.parts
+    }
+
+
+async def test_a_running_bridge_passes_and_is_told_what_its_hermes_lacks(start_bridge, hermes):
+    bridge = await start_bridge(hermes, capabilities=["agents", "forks"])
+    code, warnings = await examine(bridge, "warn")
+    assert code == 0
+    assert "cannot be steered" in warnings["abilities"]
+    assert "new_spaces, new_agents" in warnings["granted"]
+    assert "chips-hermes setup" in warnings["approvals"]
+    assert "unasked" not in warnings["approvals"]
+    assert f"running, as process {bridge.pid}" in (await bridge.run("doctor")).output
+
+
+async def test_each_fault_is_named_and_nothing_is_changed(chips, start_bridge, hermes22):
+    bridge = await start_bridge(hermes22)
+    await bridge.stop()
+    chips.revoke()
+    bridge.paths.database.write_bytes(b"not a database" * 100)
+    with dead_port() as closed:
+        away = {"name": "Away", "url": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        agents = [{}, away, {"profile": "nobody"}, {"name": "Keyless", "keyEnv": "UNSET"}]
+        bridge.configure({"agents": agents, "folders": "/dev/null/agents"})
+        before = files_in(bridge.home)
+        code, failures = await examine(bridge, "fail")
+    assert (code, set(failures)) == (1, {"hermes", "chips", "folders", "state"})
+    whose = [line.partition(":")[0] for line in failures["hermes"].splitlines()]
+    assert whose == ["Away", "nobody", "Keyless"]
+    assert "was revoked" in failures["chips"]
+    assert "is damaged" in failures["state"]
+    assert files_in(bridge.home) == before
+
+
+async def test_a_broken_config_is_said_once(make_bridge, hermes22):
+    code, failures = await examine(make_bridge(hermes22, {"agnets": []}), "fail")
+    assert (code, list(failures)) == (1, ["config"])
+
+
+async def test_each_setting_that_runs_commands_unasked_is_a_warning(make_bridge, hermes22):
+    (hermes22.home / "config.yaml").write_text(
+        "approvals: {mode: off, unattended_mode: approve, cron_mode: approve, timeout: 1800}\n"
+        "command_allowlist: [recursive delete]\n"
+    )
+    with (hermes22.home / ".env").open("a") as env:
+        env.write("HERMES_YOLO_MODE=1\n")
+    (hermes22.profile_home("research") / "config.yaml").write_text("approvals: {timeout: 1800}")
+    bridge = make_bridge(hermes22, {"agents": [{}, {"profile": "research"}]})
+    _, warnings = await examine(bridge, "warn")
+    for words in ("are off", "unattended_mode", "cron_mode", "allowlist", "YOLO", "A model lets"):
+        assert words in warnings["approvals"]
+    assert "timeout" not in warnings["approvals"]
+    assert "abilities" not in warnings
