@@ -69,7 +69,7 @@ class Link:
         return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 
-class _Asked(BaseModel):
+class _Asked(BaseModel, defer_build=True):
     request_id: str
     secret: str
     code: str = Field(pattern=r"^[\w -]{1,40}$")
@@ -77,7 +77,7 @@ class _Asked(BaseModel):
     interval: float = Field(ge=0)
 
 
-class _Joined(BaseModel):
+class _Joined(BaseModel, defer_build=True):
     url: str = Field(pattern="^https?://")
     harness_id: str
     token: str = Field(pattern="^[!-~]+$")
