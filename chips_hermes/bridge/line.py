@@ -52,7 +52,7 @@ class Line:
             self._doubted.clear()
             await self.check()
             down = self.health.state is State.UNREACHABLE
-            if down and self._manage and await self.gateway.ensure():
+            if self._manage and await self.gateway.ensure():
                 continue
             with suppress(TimeoutError):
                 async with asyncio.timeout(_CHECK_WHEN_DOWN if down else CHECK_EVERY):

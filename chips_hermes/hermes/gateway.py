@@ -38,6 +38,7 @@ GRACE = 45.0  # From asking a gateway to end until killing it.
 START_UP = 90.0  # A gateway this old that does not listen is not going to.
 APPEAR = 15.0  # For Hermes's service to show a process. It waits 5 s between tries.
 BACK_OFF = (30.0, 60.0, 120.0, 300.0, 900.0)
+LARGEST_OUTPUT = 1024 * 1024
 _POLL = 0.25
 
 
@@ -95,7 +96,10 @@ class LocalGateway:
             await self._start()
 
     async def ensure(self) -> bool:
-        """Starts it if it is local, down and wanted, and says whether it did. Never raises."""
+        """Starts it if it is local, down and wanted, and says whether it did. Never raises.
+
+        Call it while the gateway is up too: that ends a `stop`, and bounds what it has printed.
+        """
         if not self.local:
             return False
         try:
@@ -120,6 +124,9 @@ class LocalGateway:
 
     async def _note_running(self) -> None:
         self._tries, self._next_try, self.trouble = 0, 0.0, None
+        with suppress(OSError):
+            if self._output.stat().st_size > LARGEST_OUTPUT:
+                os.truncate(self._output, 0)  # Hermes keeps the same in its own log.
         if self.stopped:
             async with self._exclusively("start"):  # A stop may be under way.
                 if await self._port_is_open():

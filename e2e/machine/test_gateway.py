@@ -40,7 +40,7 @@ async def test_the_bridge_starts_a_gateway_that_is_down_unless_it_was_stopped(
     [first] = own_hermes.gateways()
 
     first.kill()
-    await until(lambda: set(own_hermes.gateways()) - {first}, "another gateway", SLOW)
+    await until(lambda: not first.is_running(), "the gateway to end")
     chips.home.say("[[say Back.]]")
     assert (await chips.home.next_reply(timeout=SLOW)).text == "Back."
 
@@ -48,6 +48,9 @@ async def test_the_bridge_starts_a_gateway_that_is_down_unless_it_was_stopped(
     await manager.restart()
     await chips.status("trouble", SLOW)
     assert not own_hermes.gateways()
+
+    await own_hermes.start()
+    await until(lambda: not any(manager.paths.state.glob("*.stopped")), "the stop to be forgotten")
 
 
 async def test_restart_in_chips_restarts_the_gateway_and_reports_how_it_came_back(

@@ -201,6 +201,14 @@ async def test_ensure_leaves_a_stopped_gateway_down_until_someone_starts_it(mach
     assert await machine.gateway().ensure()
 
 
+async def test_what_a_gateway_prints_does_not_grow_without_end(machine):
+    await machine.gateway().ensure()
+    [output] = machine.state.glob("gateway-*.log")
+    output.write_bytes(b"x" * (module.LARGEST_OUTPUT + 1))
+    await machine.gateway().ensure()
+    assert output.stat().st_size == 0
+
+
 async def test_ensure_backs_off_and_keeps_the_reason_when_starting_fails(machine):
     (machine.home / "fail").write_text("No module named aiohttp")
     gateway = machine.gateway()
