@@ -14,6 +14,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
+DEEPEST = 100
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -31,6 +32,17 @@ def read_object(text: str | bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
     return value
+
+
+def is_too_deep(value: object) -> bool:
+    """Python's limit depends on the caller, so what could just be read may not be read again."""
+    level = [value]
+    for _ in range(DEEPEST):
+        nested = (each for each in level if isinstance(each, dict | list))
+        level = [x for each in nested for x in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            return False
+    return True
 
 
 class Tolerant(BaseModel):

@@ -22,7 +22,12 @@ Event = dict[str, Any]
 
 # How often Chips may leave an event unanswered before it counts as refused.
 _TRIES, _TRIES_FOR_WORDS = 5, 100
-_WORDS = outgoing.ENDINGS | {"message.post", "run.started"}
+_WORDS_OF = {
+    "run.started": "goal",
+    "message.post": "text",
+    "run.completed": "summary",
+    "run.failed": "error",
+}
 _LOOK_AHEAD = 20
 
 
@@ -102,12 +107,12 @@ class Courier:
                     self.landed(key)
             except Unanswered as silence:
                 silences += 1
-                if silences >= (_TRIES_FOR_WORDS if event["type"] in _WORDS else _TRIES):
+                if silences >= (_TRIES_FOR_WORDS if event["type"] in _WORDS_OF else _TRIES):
                     self._give_up(room, event, str(silence))
                 await asyncio.sleep(silence.wait)
             except Away as error:
                 await asyncio.sleep(error.wait or (1 if self._hub.socket.live.is_set() else 0))
-                await self._hub.socket.live.wait()
+                return  # It may be stale by the time that Chips is back.
             except Refused as refusal:
                 refusals += 1
                 if not self._outbox.holds(key):
@@ -128,9 +133,13 @@ class Courier:
                 parcels.drop_stale(self._hub, room, event, str(refusal))
                 return True
             return bool(event.pop("run_id", None)) or parcels.drop_all(event, str(refusal))
-        if event["type"] in outgoing.ENDINGS and refusals == 1:
-            field = "summary" if "summary" in event else "error"
+        field = _WORDS_OF.get(event["type"])
+        if field and refusals == 1:
             event[field] = text.clip(event[field], 1000)
+            return True
+        if event["type"] == "run.failed":  # The room is still owed an ending.
+            event |= {"type": "message.post", "text": event.pop("error")}
+            del event["run_id"], event["retryable"]
             return True
         return False
 

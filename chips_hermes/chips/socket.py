@@ -24,12 +24,13 @@ log = logging.getLogger(__name__)
 
 # A replay's page holds 500 events, each with up to 64,000 characters and the room's context.
 LARGEST_FRAME = 256 * 1024 * 1024
+LARGEST_SENT = 4 * 1024 * 1024  # Chips closes the socket on a larger one.
 ANSWER_WITHIN = 5.0
 QUIET = 25.0  # Chips pings every 20 s.
 LONGEST_PAUSE = 10.0
 # Chips closes a socket once it has sent 1,000 frames without hearing one.
 _SPEAK_EVERY = 200
-_REVOKED = 4001
+_REVOKED, _TOO_LARGE = 4001, 1009
 
 
 class Unanswered(Away):
@@ -61,14 +62,16 @@ class Socket:
     async def run(self, listener: Listener, accepts: Sequence[str]) -> None:
         """Stay connected until cancelled. Raises only for what no retry can mend."""
         url = self._credentials.url
-        failures = 0
+        failures, paged = 0, ["events"]
         while True:
             began = time.monotonic()
             try:
-                await self._converse(listener, accepts)
-            except (OSError, TimeoutError, ValueError, WebSocketException, Away) as error:
+                await self._converse(listener, [*paged, *accepts])
+            except (OSError, WebSocketException, Away) as error:
                 if _is_revocation(error):
                     raise Revoked(url) from None
+                if _is_overflow(error):  # The same page would come again, so ask for none.
+                    paged = []
                 listener.lost(f"Chips at {url} is not answering: {str(error) or 'timed out'}.")
             failures = 0 if time.monotonic() - began > LONGEST_PAUSE * 2 else failures + 1
             pause = min(0.05 * 1.5 ** min(failures, 20), LONGEST_PAUSE)
@@ -79,9 +82,12 @@ class Socket:
         connection, key = self._connection, event["idempotency_key"]
         if connection is None or not self.live.is_set():
             raise Away("Chips is not connected.")
+        frame = json.dumps({"frame": "event", "event": event}, ensure_ascii=False).encode()
+        if len(frame) > LARGEST_SENT:
+            raise Refused("too_large", f"It is over the {LARGEST_SENT >> 20} MB that Chips takes.")
         answer = self._answers[key] = asyncio.get_running_loop().create_future()
         try:
-            await _say(connection, frame="event", event=event)
+            await connection.send(frame, text=True)
             async with asyncio.timeout(ANSWER_WITHIN):
                 failure = await answer
         except ConnectionClosed:
@@ -101,15 +107,17 @@ class Socket:
 
     async def _converse(self, listener: Listener, accepts: Sequence[str]) -> None:
         url = self._credentials.url
-        connection = await connect(
-            "ws" + url.removeprefix("http") + "/v1/ws",
-            additional_headers={"Authorization": f"Bearer {self._credentials.token}"},
-            proxy=None if is_loopback(url) else True,
-            compression=None,
-            max_size=LARGEST_FRAME,
-            ping_interval=None,
-        )
-        self._connection = connection
+        try:
+            self._connection = connection = await connect(
+                "ws" + url.removeprefix("http") + "/v1/ws",
+                additional_headers={"Authorization": f"Bearer {self._credentials.token}"},
+                proxy=None if is_loopback(url) else True,
+                compression=None,
+                max_size=LARGEST_FRAME,
+                ping_interval=None,
+            )
+        except ValueError as error:  # As for a redirect to a bad address.
+            raise Away(str(error)) from None
         try:
             async with asyncio.timeout(QUIET):
                 hello = await _greet(connection, accepts)
@@ -133,12 +141,7 @@ class Socket:
             self._alive.set()
             if (count := count + 1) % _SPEAK_EVERY == 0:
                 await _say(connection, frame="pong", ts=0)
-            try:
-                frame = read_object(raw)
-            except ValueError as error:
-                log.warning("Chips sent a frame that cannot be read: %s", error)
-                continue
-            match frame:
+            match frame := _read(raw):
                 case {"frame": "event", "event": dict(event)}:
                     listener.heard([event])
                 case {"frame": "events", "events": list(events)}:
@@ -148,9 +151,10 @@ class Socket:
                 case {"frame": "error", "idempotency_key": str(key)}:
                     self.settle(key, _failure(frame))
                 case {"frame": "error"}:
-                    log.warning("Chips says: %s", frame.get("message"))
+                    log.warning("Chips says: %.500s", frame.get("message"))
                 case {"frame": "ping"}:
-                    await _say(connection, frame="pong", ts=frame.get("ts", 0))
+                    ts = frame.get("ts")
+                    await _say(connection, frame="pong", ts=ts if type(ts) is int else 0)
                 case {"frame": "pong"} if not self.live.is_set():
                     self.live.set()
                     listener.caught_up()
@@ -178,8 +182,17 @@ class Socket:
         return connection is self._connection
 
 
+def _read(raw: str | bytes) -> dict[str, Any]:
+    try:
+        return read_object(raw)
+    except ValueError as error:
+        log.warning("Chips sent a frame that cannot be read: %s", error)
+        return {}
+
+
 async def _say(connection: ClientConnection, **frame: object) -> None:
-    await connection.send(json.dumps(frame, ensure_ascii=False))
+    async with asyncio.timeout(QUIET * 4):
+        await connection.send(json.dumps(frame, ensure_ascii=False))
 
 
 async def _ping(connection: ClientConnection) -> None:
@@ -192,12 +205,15 @@ async def _greet(connection: ClientConnection, accepts: Sequence[str]) -> Hello:
         frame="hello",
         protocol={"min": 1, "max": 1},
         client={"name": "chips-hermes", "version": __version__},
-        accepts=["events", *accepts],
+        accepts=accepts,
     )
     while True:
-        match read_object(await connection.recv()):
+        match _read(await connection.recv()):
             case {"frame": "event", "event": {"type": "hello"} as event}:
-                return Hello.model_validate(event)
+                try:
+                    return Hello.model_validate(event)
+                except ValueError:
+                    raise Away("its hello cannot be read") from None
             case {"frame": "error", "code": "protocol_unsupported"}:
                 raise ChipsError(
                     "Chips no longer speaks protocol 1, which this bridge does.",
@@ -206,11 +222,16 @@ async def _greet(connection: ClientConnection, accepts: Sequence[str]) -> Hello:
 
 
 def _failure(frame: dict[str, Any]) -> ChipsError:
-    code, message = str(frame.get("code")), str(frame.get("message"))
+    code, message = str(frame.get("code")), str(frame.get("message"))[:1000]
     if code in ("rate_limited", "internal"):
         wait = frame.get("retry_after_seconds")
         return Unanswered(message, min(wait, 300) if isinstance(wait, int) else 1)
     return Refused(code, message)
+
+
+def _is_overflow(error: Exception) -> bool:
+    sent = error.sent if isinstance(error, ConnectionClosed) and not error.rcvd_then_sent else None
+    return sent is not None and sent.code == _TOO_LARGE
 
 
 def _is_revocation(error: Exception) -> bool:

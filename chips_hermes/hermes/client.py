@@ -1,5 +1,6 @@
 """Requests to one profile's routes, and what each failure means."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,11 @@ from chips_hermes.errors import HermesError
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.net import http_client, retry_after
 from chips_hermes.wire import read_object
+
+# The largest answer is a session's messages, all of them at once on 0.19.
+LARGEST_ANSWER = 64 * 1024 * 1024
+ANSWER_WITHIN = 120.0
+_QUOTED = 500
 
 
 class Away(HermesError):
@@ -41,6 +47,7 @@ class Client:
         self.profile = profile
         self.http = http_client(profile.url, profile.key)
         self.name = f"Hermes at {urlsplit(profile.gateway).netloc}"
+        self.clock_lead = 0.0  # How far its clock is ahead of this machine's.
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -48,23 +55,46 @@ class Client:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout):
             raise NotTaken(f"{self.name} is not answering.") from None
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, TimeoutError) as error:
             raise Away(f"{self.name} stopped answering ({type(error).__name__}).") from None
 
     async def call(self, method: str, path: str, **request: Any) -> dict[str, Any]:
         """One try. Raises Away, NotTaken or Refused."""
+        content = bytearray()
         with self.reaching():
-            return self.read(await self.http.request(method, path, **request))
+            async with (
+                asyncio.timeout(ANSWER_WITHIN),
+                self.http.stream(method, path, **request) as response,
+            ):
+                self.note_clock(response)
+                async for chunk in response.aiter_bytes():
+                    content += chunk
+                    if len(content) > LARGEST_ANSWER:
+                        raise self._too_large(method)
+        return self._read(response, bytes(content))
 
-    def read(self, response: httpx.Response) -> dict[str, Any]:
+    def note_clock(self, response: httpx.Response) -> None:
+        """`Date` is in whole seconds, so a small lead cannot be told from none."""
+        with suppress(KeyError, ValueError, OverflowError):
+            lead = parsedate_to_datetime(response.headers["Date"]).timestamp() + 1 - time.time()
+            self.clock_lead = lead if abs(lead) > 2 else 0
+
+    def _too_large(self, method: str) -> HermesError:
+        cause = f"{self.name} gave an answer of more than {LARGEST_ANSWER >> 20} MB."
+        # Reading again would give the same, but a request that changes something may have done so.
+        if method == "GET":
+            return Refused(413, cause, "Send /new for a fresh start.")
+        return Away(cause)
+
+    def _read(self, response: httpx.Response, content: bytes) -> dict[str, Any]:
         status = response.status_code
         body = None
         with suppress(ValueError):
-            body = read_object(response.content)
+            body = read_object(content)
         if response.is_success and body is not None:
             return body
         error = (body or {}).get("error")
-        said = str(error.get("message", "") if isinstance(error, dict) else error or "")
+        said = str(error.get("message", "") if isinstance(error, dict) else error or "")[:_QUOTED]
         if status == 429:
             cause = f"{self.name} is running all that it takes at once."
             raise NotTaken(cause, busy=True, wait=retry_after(response))
@@ -79,12 +109,3 @@ class Client:
         if response.is_client_error:
             raise Refused(status, f"{self.name} refused the request ({status}). {said}".strip())
         raise Away(f"{self.name} gave an answer that cannot be used ({status}). {said}".strip())
-
-
-def clock_lead(response: httpx.Response) -> float:
-    """How far the gateway's clock is ahead of this machine's, where `Date` can show it."""
-    try:
-        lead = parsedate_to_datetime(response.headers["Date"]).timestamp() + 1 - time.time()
-    except (KeyError, ValueError):
-        return 0
-    return lead if abs(lead) > 2 else 0

@@ -1,7 +1,7 @@
 """What Hermes says of a run, the same for every release."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,8 @@ from chips_hermes.wire import Tolerant
 CONSENT = "mcp_elicitation"
 # Two readings of one ask's time differ by microseconds; two asks by a command's whole run.
 SAME_MOMENT = 0.05
+
+Seconds = Annotated[float, Field(ge=0)]
 
 
 class Event(Tolerant):
@@ -38,7 +40,7 @@ class ToolCompleted(Event):
     tool: str = "tool"
     preview: str = ""
     tool_call_id: str | None = None
-    duration: float | None = None
+    duration: Seconds | None = None
     error: bool = False
 
 
@@ -87,7 +89,7 @@ class SubagentDone(Event, Spent):
     goal: str = ""
     status: str = "completed"
     summary: str = ""
-    duration_seconds: float | None = None
+    duration_seconds: Seconds | None = None
 
 
 class StreamLost(Event):

@@ -4,15 +4,12 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
-from httpx_sse import EventSource
-
-from chips_hermes.hermes import events, history, runs, sessions
-from chips_hermes.hermes.client import Away, Client, NotTaken, Refused, clock_lead
+from chips_hermes.hermes import events, history, runs, sessions, stream
+from chips_hermes.hermes.client import Away, Client, NotTaken, Refused
 from chips_hermes.hermes.events import Asked, Ended, Event
 from chips_hermes.wire import read_object
 
@@ -20,7 +17,6 @@ log = logging.getLogger(__name__)
 
 SILENCE = 3.0  # After this long with no event, the stream is checked against the run's status.
 LONGEST_ANSWER = 8_000_000
-_STREAM = httpx.Timeout(45, connect=10)  # A keepalive comes every 30 s.
 _POLLS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.5, 0.5, 0.5, 1.0)
 _TO_APPEAR = 30.0
 
@@ -37,7 +33,7 @@ class Follower:
     cursor: int | None = None
 
     def __post_init__(self) -> None:
-        self._lead = 0.0
+        self._heard_any = False
         self._heard_at = time.monotonic()
         self._last: dict[str, Any] = {}
         self._text: list[str] = []
@@ -55,8 +51,9 @@ class Follower:
                 before = self.cursor
                 if ended := await self._stream(run, fresh):
                     return ended
-                # Only a stream that numbers its events can be taken up where it broke.
-                fresh, streaming = False, self.cursor != before
+                # Only a stream that numbers its events can be taken up where it broke. One that
+                # broke before its first event has not shown whether it does.
+                fresh, streaming = False, self.cursor != before or (fresh and not self._heard_any)
                 if streaming:
                     polls = 0
                     continue
@@ -76,23 +73,25 @@ class Follower:
     async def trace(self) -> Ended:
         """Follow a run whose id was never learnt, by what it writes in its session."""
         began = moved = time.monotonic()
-        length = None
+        length = first_pid = None
         while True:
             try:
                 # Read first: a run that ends between the two must not look lost.
-                idle = await self._gateway_is_idle()
+                idle, pid = await self._gateway()
                 since = history.after(await sessions.peek(self.client, self.session), self.mark)
             except Away as error:
                 if ended := self._note_away(error):
                     return ended
                 await asyncio.sleep(1)
                 continue
-            self._away_since, now = None, time.monotonic()
+            self._away_since, now, first_pid = None, time.monotonic(), first_pid or pid
             if since is None:
                 if now - began > (1 if idle else _TO_APPEAR):
                     return Ended(status="unknown")
             elif (answer := history.answer_in(since)) is not None:
                 return events.ending({"status": "completed", "output": answer})
+            elif pid and pid != first_pid:
+                return Ended(status="lost")
             elif idle:
                 return Ended(status="unknown")
             elif len(since) != length:
@@ -115,12 +114,16 @@ class Follower:
             return Ended(status="unknown", error=error.cause)
         return None
 
-    async def _gateway_is_idle(self) -> bool:
-        with suppress(Refused):
-            match await self.client.call("GET", "/health/detailed"):
-                case {"readiness": {"checks": {"background_queues": {"active_api_runs": 0}}}}:
-                    return True
-        return False
+    async def _gateway(self) -> tuple[bool, object]:
+        """Whether it is known to have no run going, and its process."""
+        try:
+            details = await self.client.call("GET", "/health/detailed")
+        except Refused:
+            return False, None
+        match details:
+            case {"readiness": {"checks": {"background_queues": {"active_api_runs": 0}}}}:
+                return True, details.get("pid")
+        return False, details.get("pid")
 
     async def _stream(self, run: str, fresh: bool) -> Ended | None:
         self._heard_at = time.monotonic()
@@ -140,27 +143,15 @@ class Follower:
         return None
 
     async def _read(self, run: str, fresh: bool) -> Ended | None:
-        headers = {} if self.cursor is None else {"Last-Event-ID": str(self.cursor)}
-        route = runs.path(run, "/events")
-        with self.client.reaching():
-            async with self.client.http.stream(
-                "GET", route, headers=headers, timeout=_STREAM
-            ) as response:
-                if not response.is_success:
+        async with aclosing(stream.read(self.client, run, self.cursor)) as heard:
+            async for fields in heard:
+                self._heard_any = True
+                numbered = type(fields.get("seq")) is int
+                if not (fresh or numbered or fields.get("event") == "replay.truncated"):
+                    # 0.19 shares one queue between this reader and the one that died.
                     return None
-                self._lead = clock_lead(response)
-                async for frame in EventSource(response).aiter_sse():
-                    try:
-                        fields = read_object(frame.data)
-                    except ValueError as error:
-                        log.warning("Hermes sent an event that cannot be read: %s", error)
-                        continue
-                    numbered = type(fields.get("seq")) is int
-                    if not (fresh or numbered or fields.get("event") == "replay.truncated"):
-                        # 0.19 shares one queue between this reader and the one that died.
-                        return None
-                    if ended := self._take(fields):
-                        return ended
+                if ended := self._take(fields):
+                    return ended
         return None
 
     def _take(self, fields: dict[str, Any]) -> Ended | None:
@@ -212,12 +203,12 @@ class Follower:
 
     async def _is_behind(self, run: str) -> bool:
         try:
-            status = await self.client.call("GET", runs.path(run))
+            status = await runs.status(self.client, run)
         except (NotTaken, Refused):
             return True
         except Away:
             return False
-        if status.get("status") in events.ENDINGS:
+        if status["status"] in events.ENDINGS:
             return True
         last, stamp = status.get("last_event"), status.get("updated_at")
         heard = self._last.get("timestamp")
@@ -225,16 +216,13 @@ class Follower:
         return last not in (None, "run.stopping") and (last != self._last.get("event") or later)
 
     async def _poll(self, run: str) -> Ended | None:
-        with self.client.reaching():
-            response = await self.client.http.get(runs.path(run))
         try:
-            status = self.client.read(response)
+            status = await runs.status(self.client, run)
         except Refused as refusal:
             if refusal.status != 404:
                 raise
             return await self._salvage(Ended(status="lost"))
-        self._lead = clock_lead(response)
-        if str(status.get("status")) in events.ENDINGS:
+        if status["status"] in events.ENDINGS:
             ended = events.ending(status)
             return await self._salvage(ended) if ended.status == "interrupted" else ended
         if ask := runs.named_ask(status):
@@ -244,7 +232,7 @@ class Follower:
                 self._raise(ask, polled=True)
         elif (since := runs.waiting_since(status)) not in (None, self._polled):
             calls = history.open_calls(await sessions.peek(self.client, self.session))
-            if runs.waiting_since(await self.client.call("GET", runs.path(run))) == since:
+            if await runs.newest_ask(self.client, run) == since:
                 self._polled = since
                 self._note_gap()
                 self._raise(_ask_for(calls, since or 0), polled=True)
@@ -258,7 +246,8 @@ class Follower:
 
     def _raise(self, ask: Asked, *, polled: bool) -> None:
         patience = self.approval_timeout() or (300 if ask.request_id else 60)
-        raised = min(ask.timestamp - self._lead, time.time()) if ask.timestamp else time.time()
+        now = time.time()
+        raised = min(ask.timestamp - self.client.clock_lead, now) if ask.timestamp else now
         worked_out = {"deadline": raised + patience, "patience": patience, "polled": polled}
         self.deliver(ask.model_copy(update=worked_out))
 

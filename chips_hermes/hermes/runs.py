@@ -46,6 +46,14 @@ async def start(client: Client, body: Mapping[str, Any], key: str | None) -> str
     return run
 
 
+async def status(client: Client, run: str) -> dict[str, Any]:
+    """Raises Refused, with 404, for a run that Hermes does not know."""
+    found = await client.call("GET", path(run))
+    if not isinstance(found.get("status"), str):
+        raise Away(f"{client.name} described a run without its status.")
+    return found
+
+
 async def stop(client: Client, run: str) -> None:
     await _post(client, path(run, "/stop"), {})
 
@@ -85,7 +93,7 @@ def named_ask(status: Mapping[str, Any]) -> Asked | None:
 
 async def newest_ask(client: Client, run: str) -> float | None:
     try:
-        return waiting_since(await client.call("GET", path(run)))
+        return waiting_since(await status(client, run))
     except Refused:
         return None
 

@@ -1,5 +1,6 @@
 """The SQLite file: opening, migrating, transactions, and a sentence for each way it can fail."""
 
+import json
 import os
 import sqlite3
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chips_hermes.errors import StateError
-from chips_hermes.store.migrations import FORMAT, MIGRATIONS
+from chips_hermes.store.migrations import FORMAT, JSON_COLUMNS, MIGRATIONS
 
 
 def failure(path: Path, error: Exception) -> StateError:
@@ -38,7 +39,24 @@ def format_of(connection: sqlite3.Connection, path: Path) -> int:
             f"this one reads up to {FORMAT}).",
             "Upgrade chips-hermes.",
         )
+    if found < 0:
+        raise sqlite3.DatabaseError
     return found
+
+
+def check_pages(connection: sqlite3.Connection) -> None:
+    if connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+        raise sqlite3.DatabaseError
+
+
+def check_records(connection: sqlite3.Connection) -> None:
+    """SQLite does not look inside a value. Only for a state in this release's format."""
+    for table, column in JSON_COLUMNS:
+        for (text,) in connection.execute(f"SELECT {column} FROM {table} WHERE {column} NOT NULL"):
+            try:
+                json.loads(text)
+            except ValueError:
+                raise sqlite3.DatabaseError from None
 
 
 class Database:
@@ -61,8 +79,7 @@ class Database:
     def _prepare(self) -> None:
         try:
             found = format_of(self._connection, self.path)
-            if self.rows("PRAGMA quick_check(1)") != [("ok",)]:
-                raise sqlite3.DatabaseError
+            check_pages(self._connection)
             # With WAL, NORMAL survives any crash of the bridge; `flush` covers a power cut.
             self._connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
@@ -73,6 +90,7 @@ class Database:
                 self._connection.executescript(
                     f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;"
                 )
+            check_records(self._connection)
         except sqlite3.Error as error:
             raise failure(self.path, error) from None
 

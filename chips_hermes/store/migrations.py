@@ -57,3 +57,14 @@ MIGRATIONS = (
     """,
 )
 FORMAT = len(MIGRATIONS)
+JSON_COLUMNS = (
+    ("facts", "value"),
+    ("inbox", "body"),
+    ("outbox", "body"),
+    ("agents", "body"),
+    ("rooms", "body"),
+    ("rooms", "turn"),
+    ("queue", "body"),
+    ("queue", "sent"),
+    ("chores", "body"),
+)

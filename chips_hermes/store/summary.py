@@ -5,7 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from chips_hermes.store.database import failure, format_of
+from chips_hermes.store.database import check_pages, check_records, failure, format_of
+from chips_hermes.store.migrations import FORMAT
 
 _COUNTS = """
     SELECT count(*), count(turn), (SELECT count(*) FROM queue) - count(turn),
@@ -30,10 +31,12 @@ def summarize(database: Path, *, verify: bool = False) -> Summary:
     mode = "mode=ro" if Path(f"{database}-wal").exists() else "immutable=1"
     try:
         with closing(sqlite3.connect(f"{database.absolute().as_uri()}?{mode}", uri=True)) as state:
-            if format_of(state, database) == 0:
+            if (found := format_of(state, database)) == 0:
                 return Summary()
-            if verify and state.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-                raise sqlite3.DatabaseError
+            if verify:
+                check_pages(state)
+            if verify and found == FORMAT:
+                check_records(state)
             return Summary(*state.execute(_COUNTS).fetchone())
     except sqlite3.Error as error:
         raise failure(database, error) from None

@@ -2,17 +2,31 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from chips_hermes.bridge.hearing import arrival, placement, talk
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.chips import events
 from chips_hermes.errors import StateError
+from chips_hermes.wire import is_too_deep
 
 log = logging.getLogger(__name__)
 
 _ROUTES: Mapping[type[events.Event], Callable[[Hub, Any], None]] = talk.ROUTES | placement.ROUTES
+
+
+@contextmanager
+def _surviving(kind: str) -> Iterator[None]:
+    """One bad event must not block those behind it."""
+    try:
+        yield
+    except StateError:
+        raise
+    except Exception as error:
+        fault = not isinstance(error, ValueError)
+        log.warning("A %s from Chips cannot be read.", kind, exc_info=fault)
 
 
 class Intake:
@@ -42,7 +56,10 @@ class Intake:
                 if isinstance(key := fields.get("idempotency_key"), str):
                     self._hub.courier.landed(key)
                 if isinstance(kind := fields.get("type"), str) and kind in events.KINDS:
-                    self._store.inbox.add(fields)
+                    if is_too_deep(fields):
+                        log.warning("A %s from Chips is nested too deeply to be read.", kind)
+                    else:
+                        self._store.inbox.add(fields)
                 if type(seq := fields.get("seq")) is int and 0 <= seq < 2**53:
                     cursor = seq
             if cursor is not None:
@@ -63,7 +80,8 @@ class Intake:
 
     def told(self, frame: dict[str, Any]) -> None:
         if hear := self._hub.frames.get(frame["frame"]):
-            hear(frame)
+            with _surviving(frame["frame"]):
+                hear(frame)
 
     def lost(self, reason: str) -> None:
         self._hub.report.lost(reason)
@@ -81,16 +99,11 @@ class Intake:
         inbox = self._store.inbox
         while waiting := inbox.oldest(50):
             for entry, fields in waiting:
-                try:
-                    with self._store.transaction():
-                        inbox.remove(entry)
-                        self._route(events.read(fields))
-                except StateError:
-                    raise
-                except Exception as error:  # One bad event must not block those behind it.
-                    fault = not isinstance(error, ValueError)
-                    log.warning("A %s from Chips cannot be read.", fields["type"], exc_info=fault)
+                with _surviving(fields["type"]), self._store.transaction():
                     inbox.remove(entry)
+                    self._route(events.read(fields))
+                    continue
+                inbox.remove(entry)
         if self._not_before and self._hub.socket.live.is_set() and self._store.facts.get("cursor"):
             self._store.facts.set("not_before", None)
             self._not_before = None

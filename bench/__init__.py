@@ -1,0 +1,1 @@
+"""Measurements of the real command: `./run bench` and `./run chaos`."""

@@ -1,0 +1,56 @@
+"""Runs the real command under random faults, and counts the turns that break its promise."""
+
+import argparse
+import asyncio
+import random
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.chaos.plan import plan
+from bench.chaos.storm import play
+from chips_hermes.errors import BridgeError
+
+
+def count(text: str) -> int:
+    if (number := int(text)) < 0:
+        raise ValueError(text)
+    return number
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./run chaos", description=__doc__)
+    add = parser.add_argument
+    add("--seed", type=int, default=random.randrange(10**6), help="default: a random one")
+    add("--turns", type=count, default=1000, help="messages to send; default: 1000")
+    add("--kills", type=count, help="SIGKILLs of the bridge; default: 1 in 5 turns")
+    add("--cuts", type=count, help="faults on either connection; default: 1 in 10 turns")
+    add("--restarts", type=count, help="of Hermes; default: 1 in 250 turns")
+    add("--stand-in", action="store_true", help="use the stand-in 0.22, not the real Hermes")
+    given = parser.parse_args()
+    if not given.turns:
+        parser.error("--turns must be 1 or more")
+    kills, cuts, restarts = (
+        given.turns // every if asked is None else asked
+        for asked, every in ((given.kills, 5), (given.cuts, 10), (given.restarts, 250))
+    )
+    steps = plan(given.seed, given.turns, kills, cuts, restarts)
+    folder = Path(tempfile.mkdtemp(prefix="chips-hermes-chaos-")).resolve()
+    print(f"Seed {given.seed}. Logs are in {folder}, which is kept unless all goes well.")
+    try:
+        verdict = asyncio.run(play(steps, folder, stand_in=given.stand_in, tell=print))
+    except BridgeError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    print(verdict)
+    if verdict.breaches:
+        return 1
+    shutil.rmtree(folder)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

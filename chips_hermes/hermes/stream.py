@@ -1,0 +1,55 @@
+"""Reads a run's event stream, once, for as long as it lasts."""
+
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any
+
+import httpx
+from httpx_sse import EventSource
+
+from chips_hermes.hermes import runs
+from chips_hermes.hermes.client import Away, Client
+from chips_hermes.wire import read_object
+
+log = logging.getLogger(__name__)
+
+LARGEST_EVENT = 16 * 1024 * 1024
+_TIMEOUT = httpx.Timeout(45, connect=10)  # A keepalive comes every 30 s.
+
+
+class _Metered(httpx.AsyncByteStream):
+    """The SSE parser would gather an endless event for as long as there is memory."""
+
+    def __init__(self, stream: httpx.AsyncByteStream, source: str) -> None:
+        self._stream, self._source = stream, source
+        self.count = 0
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            self.count += len(chunk)
+            if self.count > LARGEST_EVENT:
+                raise Away(f"{self._source} sent an event of more than {LARGEST_EVENT >> 20} MB.")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def read(client: Client, run: str, after: int | None) -> AsyncGenerator[dict[str, Any], None]:
+    """Each event's fields. Nothing, if Hermes no longer has the stream. Raises Away."""
+    headers = {"Accept-Encoding": "identity"}
+    if after is not None:
+        headers["Last-Event-ID"] = str(after)
+    route = runs.path(run, "/events")
+    with client.reaching():
+        async with client.http.stream("GET", route, headers=headers, timeout=_TIMEOUT) as response:
+            if not (response.is_success and isinstance(response.stream, httpx.AsyncByteStream)):
+                return
+            client.note_clock(response)
+            response.stream = metered = _Metered(response.stream, client.name)
+            async for frame in EventSource(response).aiter_sse():
+                metered.count = 0
+                try:
+                    yield read_object(frame.data)
+                except ValueError as error:
+                    log.warning("Hermes sent an event that cannot be read: %s", error)
