@@ -244,3 +244,14 @@ async def test_mine_says_what_to_do_when_the_gateway_is_down(terminal, make_herm
     person = terminal("--mine", HERMES_HOME=str(hermes.home))
     await person.shows(f"{hermes.port} is not answering.*gateway start")
     assert await person.ended() == 1
+
+
+async def test_mine_talks_to_the_first_agent_in_the_config(terminal, any_hermes, model, tmp_path):
+    config = tmp_path / "config.json"
+    config.write_text('{"agents": [{"profile": "research"}, {}]}')
+    person = terminal("--mine", "--config", str(config), HERMES_HOME=str(any_hermes.home))
+    await person.shows("to Hermes >")
+    await person.answers("Who are you?", "tokens in")
+    assert "You are the research profile." in (await model.heard("Who are you?")).system
+    await person.answers("/quit", "")
+    assert await person.ended() == 0
