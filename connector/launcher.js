@@ -153,7 +153,7 @@ function keep(config) {
 }
 
 function stop(config) {
-  const command = works() ? COMMAND : tool(KEPT, "--help").ok && KEPT;
+  const command = tool(KEPT, "--help").ok ? KEPT : works() && COMMAND;
   if (command || fs.existsSync(SERVICE)) {
     if (!command) install();
     const code = handOver(command || COMMAND, "keep", "--stop", ...config);

@@ -106,5 +106,7 @@ def _say_what_next(system: Supervisor, paths: Paths) -> None:
     command = APP if shutil.which(APP) else shlex.quote(str(installed.folder() / APP))
     default = config_file.is_default(paths.config)
     option = "" if default else f" --config {shlex.quote(str(paths.config))}"
+    if lacking := setup.lacking(paths.config):
+        print(f"To give Hermes what it still lacks ({', '.join(lacking)}): {command} setup{option}")
     print(f"To see how it is: {command} status{option}")
     print(f"To stop it: {os.environ.get('CHIPS_STOP_COMMAND') or f'{command} keep --stop'}")

@@ -11,6 +11,7 @@ from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.setup.changes import Change
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plan import diff, plan
+from chips_hermes.hermes.setup.plugin import PluginFile
 from chips_hermes.paths import Paths
 from chips_hermes.textfile import shown
 
@@ -44,6 +45,15 @@ def offer(config_path: Path) -> bool:
         return False
     proposal.carry_out()
     return True
+
+
+def lacking(config_path: Path) -> list[str]:
+    """The names of what `setup` would change. Empty too where it could change nothing."""
+    try:
+        changes = plan(local_profiles(read_config(Paths.of(config_path))))
+    except BridgeError:
+        return []
+    return list(dict.fromkeys(change.name for change in changes))
 
 
 class _Proposal:
@@ -103,8 +113,12 @@ def _undo(journal: Journal, *, yes: bool) -> None:
     if not (preview.undone or preview.kept):
         print("Setup has changed nothing, so there is nothing to undo.")
         return
-    for change in preview.undone:
-        print(f"To be put back as it was: {change.name} in {shown(change.path)}")
+    places = (
+        (each.name, each.path.parent if isinstance(each, PluginFile) else each.path)
+        for each in preview.undone
+    )
+    for name, place in dict.fromkeys(places):
+        print(f"To be put back as it was: {name} in {shown(place)}")
     for change in preview.kept:
         print(
             f"To be left, since it was changed after setup: {change.name} in {shown(change.path)}"

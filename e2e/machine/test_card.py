@@ -30,6 +30,8 @@ def package(tmp_path_factory):
     """The tarball, unpacked where nothing else of the checkout is. No script of its is run."""
     folder = tmp_path_factory.mktemp("packed") / "Application Support"
     source = shutil.copytree(CHECKOUT, folder / "source", ignore=NOT_SOURCE)
+    shutil.copy(CHECKOUT / "connector/.gitignore", source / "connector")
+    (folder / ".gitignore").write_text("*.py\n")  # As above Chips's data in a home kept in git.
     pack = ["npm", "pack", "--offline", "--silent", "--cache", folder / "cache"]
     subprocess.run(pack, cwd=source / "connector", env=ENVIRON, check=True, capture_output=True)
     [tarball] = (source / "connector").glob("*.tgz")

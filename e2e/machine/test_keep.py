@@ -62,6 +62,7 @@ async def test_the_service_answers_from_its_own_copy_and_comes_back_however_it_e
     output = await keep(bridge, CHIPS_JOIN_LINK=link, PYTHONPATH=str(checkout))
     assert chips.harness.connected
     assert ("enable-linger" in output) == (kind is Systemd)
+    assert re.search(r"still lacks \(.*approvals\.timeout.* setup", output)
     secrets = (link.rpartition("/")[2], chips.harness.token, hermes.key)
     assert not any(secret in supervisor.file.read_text() for secret in secrets)
     await chips.home.next_reply()
