@@ -64,6 +64,16 @@ def hermes(tmp_path_factory, model, hermes_bin):
     block_on(hermes.close())
 
 
+@pytest.fixture(scope="session")
+def plugged_hermes(tmp_path_factory, model, hermes_bin):
+    """Like `hermes`, with the plugin installed."""
+    hermes = ScratchHermes(tmp_path_factory.mktemp("hermes"), model, None, ["research"])
+    hermes.install_plugin()
+    block_on(hermes.start())
+    yield hermes
+    block_on(hermes.close())
+
+
 @pytest.fixture
 async def make_hermes(tmp_path_factory, model, hermes_bin):
     """`await make_hermes(config, profiles=..., multiplex=..., start=...)`: a test's own Hermes."""

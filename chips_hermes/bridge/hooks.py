@@ -17,6 +17,9 @@ class Hooks:
     before_run: list[Callable[[str], Awaitable[dict[str, Any]]]] = field(default_factory=list)
     # Paragraphs for a run's instructions.
     instructions: list[Callable[[str], str]] = field(default_factory=list)
+    dial_turned: list[Callable[[], None]] = field(default_factory=list)
+    # What the plugin is to set on a room's next run: see `plugin.tuning`.
+    tuning: list[Callable[[str], dict[str, Any]]] = field(default_factory=list)
     # The room's `reading` of its context window has changed.
     measured: list[Callable[[str], None]] = field(default_factory=list)
     # Called inside the transaction that ends a turn, so that what follows from it is never lost.

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import AsyncExitStack, closing
 
+from chips_hermes.bridge import plugin
 from chips_hermes.bridge.hearing.arrival import forget_other_harness
 from chips_hermes.bridge.hearing.intake import Intake
 from chips_hermes.bridge.hub import Hub
@@ -38,6 +39,7 @@ async def _run(hub: Hub) -> None:
     intake = Intake(hub)
     try:
         hub.report.open()
+        plugin.attach(hub)
         hub.spawn(hub.report.keep_up)
         hub.spawn(hub.socket.run, intake, list(hub.frames))
         await asyncio.sleep(_CATCH_UP_WITHIN)

@@ -154,9 +154,9 @@ class Turns:
                     self._jobs[room] = task
         if timer := self._timers.pop(room, None):
             timer.cancel()
+        self._hub.changed(room)
         if over:
             del self._works[room]
-            self._hub.changed(room)
         elif (due := core.due(turn)) is not None:
             # The loop's clock stands still while the machine sleeps, so look again every so often.
             delay = min(max(due - time.time(), 0) + 0.001, 5)

@@ -74,6 +74,7 @@ class Context(Tolerant):
 
 class Member(Tolerant):
     participant_id: str = ""
+    kind: str = ""
     name: str = ""
     handle: str | None = None
     time_zone: str | None = None
@@ -125,6 +126,33 @@ class Decision(Event):
     decision: str = "denied"
     scope: str = "once"
     reason: str = ""
+
+
+class Choice(Tolerant):
+    values: tuple[str, ...] = ()
+    free_text: str = ""
+
+
+class QuestionAnswered(Event):
+    ask_id: str
+    answers: tuple[Choice, ...] = ()
+    answered_by: str = ""
+    timed_out: bool = False
+
+
+class Rule(Tolerant):
+    decision: str = "ask"
+
+
+class Policy(Tolerant):
+    autonomy: int = 1
+    rules: tuple[Rule, ...] = ()
+
+
+class PolicyUpdated(Event):
+    harness_id: str
+    policy: Policy
+    workspace_max_autonomy: int | None = None
 
 
 class Steer(Event):
@@ -183,6 +211,7 @@ class AgentUpdated(Event):
 
 class AgentDeleted(Event):
     agent_id: str
+    key: str = ""
     by: str = ""
 
 
@@ -196,6 +225,10 @@ class AgentReleased(Event):
     by: str = ""
     reason: str = ""
     delete: bool = False
+
+
+class MembershipAdded(Event):
+    participant_id: str
 
 
 class MembershipRemoved(Event):
@@ -228,6 +261,8 @@ class Listed(Tolerant):
 
 class Hello(Event):
     workspace_id: str
+    autonomy: int = 1
+    policy: Policy = Field(default_factory=Policy)
     harnesses: tuple[Harness, ...] = Field(min_length=1)
     # Absent unless the person granted `agents`, which is the only way to learn that they did.
     agents: tuple[Listed, ...] | None = None
@@ -238,6 +273,8 @@ KINDS: Mapping[str, type[Event]] = {
     "message.overheard": Message,
     "message.post": Message,
     "approval.resolved": Decision,
+    "question.answered": QuestionAnswered,
+    "policy.updated": PolicyUpdated,
     "run.steer": Steer,
     "run.cancel": Cancel,
     "feedback": Feedback,
@@ -251,6 +288,7 @@ KINDS: Mapping[str, type[Event]] = {
     "agent.deleted": AgentDeleted,
     "agent.attached": AgentAttached,
     "agent.released": AgentReleased,
+    "membership.added": MembershipAdded,
     "membership.removed": MembershipRemoved,
     "agent.fork": ForkAsked,
     "agent.asked": AgentAsked,

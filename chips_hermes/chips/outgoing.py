@@ -137,6 +137,34 @@ class ApprovalExecuted(Outgoing):
     detail: Annotated[str, within(4000)] | None = None
 
 
+class Option(Strict):
+    value: str
+    label: Annotated[str, within(200)]
+
+
+class Prompt(Strict):
+    question_id: str = "question"
+    prompt: Annotated[str, within(2000)]
+    options: tuple[Option, ...]
+    allow_free_text: Literal[True] = True
+
+
+class QuestionAsk(Outgoing):
+    type: str = "question.ask"
+    ask_id: str
+    questions: tuple[Prompt, ...]
+    timeout_seconds: int
+    on_no_answer: Literal["continue"] = "continue"
+
+
+class ContextUsage(Outgoing):
+    type: str = "context.usage"
+    used_tokens: Count
+    limit_tokens: Count
+    model: Annotated[str, within(120)]
+    compacted: bool | None = None
+
+
 class Cost(Strict):
     usd: float = Field(ge=0)
     estimated: Literal[True] = True

@@ -19,6 +19,7 @@ from typing import Any, Self
 import httpx
 
 from chips_hermes.errors import HermesError
+from chips_hermes.hermes.setup import files, journal, plugin
 from chips_hermes.net import http_client
 from chips_hermes.sandbox import consent
 from chips_hermes.sandbox.child import Child
@@ -77,6 +78,13 @@ class ScratchHermes(HermesHome):
     def pid(self) -> int | None:
         """None unless the gateway that `start` started still runs."""
         return self._child.pid if self._child and self._child.exit_code is None else None
+
+    def install_plugin(self) -> None:
+        """As `setup` does. The gateway loads it at its next start."""
+        for home in map(self.profile_home, self.keys):
+            for change in list(plugin.lacking(home)):
+                content = journal.edited(change.path, files.read_bytes(change.path), [change])
+                files.replace(change.path, content)
 
     async def start(self) -> None:
         """Returns once the gateway answers. Does nothing if it is running."""

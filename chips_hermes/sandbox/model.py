@@ -27,6 +27,7 @@ from chips_hermes.sandbox.script import Step
 from chips_hermes.sandbox.waiting import PATIENCE, until
 
 NAME = "scripted"
+PRICING = {"prompt": "0.000001", "completion": "0.000002"}  # Pretend dollars a token.
 TITLE = "Scripted conversation"
 SUMMARY = "## Goal\nThe earlier turns, as the scripted model summed them up."
 # Hermes speaks as the user when it prods a model that answered nothing.
@@ -300,4 +301,5 @@ async def paced(step: Step) -> AsyncIterator[str]:
 
 
 async def _list_models(_: web.Request) -> web.Response:
-    return web.json_response({"object": "list", "data": [{"id": NAME, "object": "model"}]})
+    listed = {"id": NAME, "object": "model", "pricing": PRICING}
+    return web.json_response({"object": "list", "data": [listed]})

@@ -18,7 +18,7 @@ from chips_hermes.chips.outgoing import (
     Post,
 )
 from chips_hermes.hermes.events import SAME_MOMENT, Asked, Responded
-from chips_hermes.turn import cards, steps
+from chips_hermes.turn import cards, holds, steps
 from chips_hermes.turn.effects import Answer
 from chips_hermes.turn.happenings import Answered, Decided
 from chips_hermes.turn.move import Move
@@ -47,9 +47,12 @@ def on_asked(move: Move, asked: Asked) -> None:
             for earlier in list(turn.asks):
                 _settle(move, earlier)
     turn.newest_ask = max(turn.newest_ask, asked.timestamp)
+    allowed = holds.take_yes_for(turn, asked.command)
     turn.asks.append(
         Ask(
-            id=ids.derive("apr", turn.id, move.number()),
+            id=allowed or ids.derive("apr", turn.id, move.number()),
+            stage=Stage.DECIDED if allowed else Stage.QUEUED,
+            yes=bool(allowed),
             asked=asked,
             step=_step_behind(turn, asked),
             beside=[step.id for step in turn.steps],
@@ -59,6 +62,8 @@ def on_asked(move: Move, asked: Asked) -> None:
 
 
 def on_decided(move: Move, decided: Decided) -> None:
+    if holds.on_decided(move, decided):
+        return
     ask = _find(move.turn, decided.approval)
     if ask and ask.stage is Stage.SHOWN:
         ask.stage, ask.yes = Stage.DECIDED, decided.decision == "approved"
@@ -131,6 +136,7 @@ def on_resumed(move: Move) -> None:
 
 
 def on_run_ended(move: Move, cut_short: bool) -> None:
+    holds.on_run_ended(move, cut_short)
     for ask in list(move.turn.asks):
         if cut_short and ask.step:
             ask.outcome = ask.outcome or "failed"

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from typing import get_args
 
 from chips_hermes.chips.outgoing import Action, Card, Preview, Risk
 from chips_hermes.chips.text import PREVIEW_LIMIT, clean, one_line, units
 from chips_hermes.hermes.events import CONSENT, Asked
+from chips_hermes.hermes.plugin_events import Gated
 
 _SIGNS: dict[Risk, re.Pattern[str]] = {
     "external": re.compile(
@@ -36,7 +38,35 @@ def card_for(asked: Asked) -> Card | None:
             effect=why or "The server goes ahead with it.",
             preview=Preview(body=whole),
         )
-    # Hermes asks only about what it finds dangerous, so every such card has a hot class.
+    return _flagged(whole, why)
+
+
+def card_for_call(gated: Gated) -> Card | None:
+    """For a call that the dial holds. It claims a risk only where the call itself shows one."""
+    given = {name: visible(clean(value)) for name, value in gated.input.items()}
+    command = given.get("command") if gated.kind == "shell.exec" else None
+    rest = [
+        f"{name}: {value}" for name, value in given.items() if command is None or name != "command"
+    ]
+    body = "\n".join(filter(None, [command, *rest])) or "(no arguments)"
+    if units(body) > PREVIEW_LIMIT:
+        return None
+    if command and gated.danger:
+        flagged = _flagged(command, one_line(gated.danger))
+        return flagged.model_copy(update={"preview": Preview(body=body)})
+    if command is None and "command" in given:  # Chips would read it as a shell's.
+        given["command argument"] = given.pop("command")
+    return Card(
+        action=Action(kind=gated.kind, input=given, external="external" in gated.risk or None),
+        risk=tuple(risk for risk in get_args(Risk) if risk in gated.risk),
+        question="Run this command?" if command else f"Use {gated.tool}?",
+        effect=f"Hermes calls {gated.tool} as shown, once.",
+        preview=Preview(body=body),
+    )
+
+
+def _flagged(whole: str, why: str) -> Card:
+    """Hermes asks only about what it finds dangerous, so every such card has a hot class."""
     signs = [risk for risk, sign in _SIGNS.items() if sign.search(f"{whole} {why}")]
     return Card(
         action=Action(

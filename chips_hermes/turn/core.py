@@ -16,10 +16,11 @@ from typing import Any
 
 from chips_hermes.chips.outgoing import Post, RunCompleted, RunFailed, RunStarted
 from chips_hermes.hermes import events as hermes
-from chips_hermes.turn import asks, effects, endings, media, steering, steps, thinking
+from chips_hermes.hermes import plugin_events as plugin
+from chips_hermes.turn import asks, costs, effects, endings, holds, media, steering, steps, thinking
 from chips_hermes.turn import happenings as happened
 from chips_hermes.turn.move import Move
-from chips_hermes.turn.state import Phase, Request, Turn
+from chips_hermes.turn.state import ACROSS_RUNS, Phase, Request, Turn
 
 FRESH_START = "Started afresh. I no longer have this room's earlier turns in mind."
 _WAS_STOPPED = (
@@ -118,15 +119,27 @@ def _accepted(move: Move, accepted: happened.Accepted) -> None:
 
 
 def _step_ended(move: Move, event: hermes.ToolCompleted) -> None:
-    asks.on_step_closed(move, steps.on_completed(move, event), event.error)
+    if not move.turn.plugged:
+        asks.on_step_closed(move, steps.on_completed(move, event), event.error)
     steering.after_a_step(move)
+
+
+def _plugged(move: Move, _: object) -> None:
+    move.turn.plugged = True
+
+
+def _call_ended(move: Move, event: plugin.CallEnded) -> None:
+    holds.on_call_ended(move, event)
+    if step := steps.on_call_ended(move, event):
+        asks.on_step_closed(move, step, bool(event.error))
 
 
 def _stream_lost(move: Move, _: object) -> None:
     move.turn.watched, move.turn.unproven = False, ""
-    steps.close_all(move, "", "Its result was not seen.")
-    asks.on_blind(move)
-    thinking.show(move, "Working. Hermes's steps cannot be shown for now.")
+    if not move.turn.plugged:
+        steps.close_all(move, "", "Its result was not seen.")
+        asks.on_blind(move)
+        thinking.show(move, "Working. Hermes's steps cannot be shown for now.")
 
 
 def _unreachable(move: Move, event: happened.Unreachable) -> None:
@@ -168,20 +181,14 @@ def _tally(move: Move) -> None:
 
 def _tallied(move: Move, tallied: happened.Tallied) -> None:
     turn = move.turn
-    for number, spent in enumerate(tallied.subagents):
-        steps.report(move, f"{turn.leg}.{number}", spent)
-    if tallied.spent:
-        steps.report(move, str(turn.leg), tallied.spent)
-    if tallied.totals and not turn.unannounced:  # Otherwise the next turn reports the cost.
-        move.do(effects.Billed(tallied.totals))
+    costs.on_tallied(move, tallied)
     asks.on_resumed(move)
     steering.give_back(move)
     if turn.stopped or turn.failure or not turn.next_words:
         _finish(move, turn.failure)
         return
-    kept = {"id", "entry", "summary", "count", "next_words", "last_thought", "thought_at"}
     for name, field in Turn.model_fields.items():
-        if name not in kept | {"leg", "beat", "unannounced", "tools", "asker"}:
+        if name not in ACROSS_RUNS:
             setattr(turn, name, field.get_default())
     turn.leg += 1
     _prepare(move)
@@ -209,7 +216,10 @@ def _stopped(move: Move, _: object) -> None:
 
 def _resumed(move: Move, _: object) -> None:
     turn = move.turn
-    turn.watched, turn.halt_again_at = turn.phase is not Phase.RUNNING, 0
+    turn.resumed, turn.halt_again_at = True, 0
+    turn.watched &= turn.phase is not Phase.RUNNING
+    if turn.plugged:  # What it said while the bridge was away is lost.
+        asks.on_blind(move)
     asks.on_resumed(move)
     steering.give_back(move)
     match turn.phase:
@@ -246,6 +256,7 @@ def _finish(move: Move, failure: str = "") -> None:
 
 _STARTING = {Phase.PREPARING, Phase.ASKING}
 _RUNNING = {Phase.RUNNING}
+_MAYBE_RUNNING = {Phase.ASKING, Phase.RUNNING}
 _BEFORE_THE_END = _STARTING | _RUNNING
 _ANY = set(Phase) - {Phase.OVER}
 
@@ -255,12 +266,13 @@ _TABLE: dict[type, tuple[set[Phase], Callable[[Move, Any], None]]] = {
     happened.Stopped: (_ANY, _stopped),
     happened.Steered: (_ANY, steering.on_steered),
     happened.Decided: (set(Phase), asks.on_decided),
+    happened.Replied: (_ANY, holds.on_replied),
     happened.Noticed: (_ANY, _noticed),
     happened.GaveUp: (_ANY, _gave_up),
     happened.Deferred: (_STARTING, _deferred),
     happened.Asking: ({Phase.PREPARING}, _asking),
     happened.Accepted: ({Phase.ASKING}, _accepted),
-    happened.Unreachable: ({Phase.ASKING, Phase.RUNNING}, _unreachable),
+    happened.Unreachable: (_MAYBE_RUNNING, _unreachable),
     happened.Handed: (_ANY, steering.on_handed),
     happened.Answered: (_ANY, asks.on_answered),
     hermes.Words: (_RUNNING, thinking.on_words),
@@ -273,6 +285,13 @@ _TABLE: dict[type, tuple[set[Phase], Callable[[Move, Any], None]]] = {
     hermes.Responded: (_RUNNING, asks.on_responded),
     hermes.StreamLost: (_RUNNING, _stream_lost),
     hermes.Ended: (_RUNNING, _ended),
+    plugin.Began: (_MAYBE_RUNNING, _plugged),
+    plugin.CallStarted: (_MAYBE_RUNNING, steps.on_call_started),
+    plugin.CallEnded: (_MAYBE_RUNNING, _call_ended),
+    plugin.Gated: (_MAYBE_RUNNING, holds.on_gated),
+    plugin.Questioned: (_MAYBE_RUNNING, holds.on_questioned),
+    plugin.Took: (_MAYBE_RUNNING, steering.on_took),
+    plugin.Used: (_MAYBE_RUNNING, costs.on_used),
     happened.Gathered: ({Phase.GATHERING}, _gathered),
     happened.Tallied: ({Phase.TALLYING}, _tallied),
 }

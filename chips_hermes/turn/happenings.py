@@ -42,6 +42,15 @@ class Decided(Happening):
     decision: str
 
 
+@dataclass(frozen=True)
+class Replied(Happening):
+    """To a question. With neither values nor words, its time ran out."""
+
+    question: str
+    values: tuple[str, ...] = ()
+    words: str = ""
+
+
 # The outcomes of effects
 
 

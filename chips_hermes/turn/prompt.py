@@ -54,7 +54,8 @@ def instructions(folder: str | None, *more: str) -> str:
 
 
 def heading(mark: str, now: float) -> str:
-    return f"[Chips, {datetime.fromtimestamp(now, UTC):%a %Y-%m-%d %H:%M} UTC, {mark}]"
+    """The plugin knows a run of the bridge's by this line, which `mark` ends."""
+    return f"[Chips, {datetime.fromtimestamp(now, UTC):%a %Y-%m-%d %H:%M} UTC, {mark}"
 
 
 def briefing(

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from chips_hermes.chips.events import Message
 from chips_hermes.chips.outgoing import Outcome, StepKind
-from chips_hermes.hermes.events import Asked, Ended
+from chips_hermes.hermes.events import Asked, Ended, Spent
 
 
 class Stored(BaseModel):
@@ -66,6 +66,21 @@ class Ask(Stored):
     outcome: Outcome | None = None
 
 
+class Gate(Stored):
+    """A card of the dial's."""
+
+    id: str
+    matters: bool
+    flagged: str = ""  # The command, if it was declared as one that Hermes finds dangerous.
+    decision: str | None = None
+
+
+class Question(Stored):
+    id: str
+    options: list[str]
+    answer: dict[str, object] | None = None  # For the model.
+
+
 class Said(Stored):
     """Words for a turn that is going."""
 
@@ -116,6 +131,13 @@ class Turn(Stored):
     known_asks: list[str] = []
     owed: int = 0  # Answers without an id whose `approval.responded` is still to come.
 
+    resumed: bool = False  # The bridge has restarted during the turn.
+    plugged: bool = False  # The plugin tells of this run's steps, so the stream's are ignored.
+    gates: dict[str, Gate] = {}  # By call, as are questions.
+    questions: dict[str, Question] = {}
+    metered: Spent | None = None  # What has been reported of this run's own usage.
+    subagents_metered: bool = False
+
     unproven: str = ""  # Words that are thinking if a tool follows, and else the answer.
     thought: tuple[str, str] | None = None  # The newest status that is not yet sent.
     last_thought: str = ""
@@ -124,4 +146,15 @@ class Turn(Stored):
     @property
     def mark(self) -> str:
         """Stands in the run's input, so that its session shows whether Hermes got it."""
-        return f"ref {self.id[-12:].lower()}.{self.leg}"
+        return f"ref {mark_of(self.id, self.leg)}]"
+
+
+# All else is set back when a turn starts another run.
+ACROSS_RUNS = frozenset(
+    {"id", "entry", "unannounced", "beat", "summary", "tools", "asker", "count", "leg", "resumed"}
+    | {"next_words", "last_thought", "thought_at"}
+)
+
+
+def mark_of(turn: str, leg: int) -> str:
+    return f"{turn[-12:].lower()}.{leg}"

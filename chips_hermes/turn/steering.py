@@ -2,6 +2,7 @@
 
 from chips_hermes.chips.outgoing import Heard
 from chips_hermes.hermes.events import Ended
+from chips_hermes.hermes.plugin_events import Took
 from chips_hermes.turn.effects import Halt, Hand
 from chips_hermes.turn.happenings import Handed, Steered
 from chips_hermes.turn.move import Move
@@ -15,9 +16,10 @@ def on_steered(move: Move, steered: Steered) -> None:
     turn = move.turn
     said = Said(id=steered.id, text=steered.text, overheard=steered.mode == "overhear")
     going = turn.phase is Phase.RUNNING and not (turn.halting_since or turn.next_words)
-    if turn.run and turn.steers and going and steered.mode != "interrupt":
+    if going and steered.mode != "interrupt" and (turn.run if turn.steers else turn.plugged):
         turn.steering.append(said)
-        move.do(Hand(turn.run, said.id, said.text))
+        if turn.run and turn.steers:  # Otherwise the plugin fetches them at the next step.
+            move.do(Hand(turn.run, said.id, said.text))
     elif not said.overheard:
         turn.next_words.append(said.text)
         if steered.mode == "interrupt":
@@ -33,10 +35,18 @@ def on_handed(move: Move, handed: Handed) -> None:
             move.turn.next_words.append(said.text)
 
 
+def on_took(move: Move, took: Took) -> None:
+    for each in took.ids:
+        on_handed(move, Handed(each, taken=True))
+    after_a_step(move)
+
+
 def give_back(move: Move) -> None:
     """Words whose fate is unknown go to the next run: said twice is better than never."""
-    for said in [said for said in move.turn.steering if not said.taken]:
-        on_handed(move, Handed(said.id, taken=False))
+    turn = move.turn
+    unsure = [said for said in turn.steering if not said.taken]
+    turn.steering = [said for said in turn.steering if said.taken]
+    turn.next_words[:0] = [said.text for said in unsure if not said.overheard]
 
 
 def after_a_step(move: Move) -> None:

@@ -1,21 +1,22 @@
 """Tool calls and sub-agents, as steps. No step is left `started`."""
 
-from chips_hermes.chips.outgoing import Cost, StepKind, StepLog, Usage
+from chips_hermes.chips.outgoing import StepKind, StepLog
 from chips_hermes.chips.text import clean, clip, one_line
 from chips_hermes.hermes.events import (
-    Spent,
     SubagentDone,
     SubagentStarted,
     ToolCompleted,
     ToolStarted,
 )
-from chips_hermes.turn import thinking
+from chips_hermes.hermes.plugin_events import CallEnded, CallStarted
+from chips_hermes.turn import costs, thinking
 from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Step
 
 SUBAGENT = "subagent"
 _DELEGATE = "delegate_task"
 _SMART = "auto-approved by smart approval"
+_UNASKED = "Hermes's smart approval let this through unasked."
 # By a tool's name, or the start of it.
 _TOOLS: dict[str, tuple[StepKind, str]] = {
     "terminal": ("shell", "Run"),
@@ -35,6 +36,7 @@ _TOOLS: dict[str, tuple[StepKind, str]] = {
     "skill": ("memory", "Skill"),
     "send_message": ("mail", "Send a message"),
     "cronjob": ("other", "Schedule"),
+    "chips_ask": ("other", "Ask"),
     "todo": ("other", "Plan"),
     _DELEGATE: ("handoff", "Delegate"),
     SUBAGENT: ("handoff", "Sub-agent"),
@@ -44,7 +46,21 @@ _TOOLS: dict[str, tuple[StepKind, str]] = {
 def on_started(move: Move, event: ToolStarted) -> None:
     thinking.before_a_step(move)
     move.turn.delegated |= event.tool == _DELEGATE
-    _open(move, event.tool, event.preview, event.tool_call_id)
+    if not move.turn.plugged:
+        _open(move, event.tool, event.preview, event.tool_call_id)
+
+
+def on_call_started(move: Move, event: CallStarted) -> None:
+    if move.turn.plugged:
+        _open(move, event.tool, event.preview, event.call, "Sub-agent · " * event.subagent)
+
+
+def on_call_ended(move: Move, event: CallEnded) -> Step | None:
+    step = next((step for step in move.turn.steps if step.call == event.call), None)
+    if step:
+        error = step.denied or clip(one_line(clean(event.error)), 300)
+        close(move, step, error, _UNASKED * event.smart, event.seconds)
+    return step
 
 
 def on_completed(move: Move, event: ToolCompleted) -> Step:
@@ -54,12 +70,11 @@ def on_completed(move: Move, event: ToolCompleted) -> Step:
     step = next(iter(exact + [step for step in same if step.call is None]), None)
     step = step or _open(move, event.tool, "", None)
     said = clip(one_line(clean(event.preview)), 300)
-    smart = "Hermes's smart approval let this through unasked." if _SMART in event.preview else ""
     close(
         move,
         step,
         error=(step.denied or said or "It failed.") if event.error else step.denied,
-        summary=smart,
+        summary=_UNASKED * (_SMART in event.preview),
         seconds=event.duration,
     )
     return step
@@ -76,7 +91,7 @@ def on_subagent_done(move: Move, event: SubagentDone) -> None:
     failed = event.status not in ("completed", "ok", "success")
     error = (event.summary or f"It ended as {event.status}.") if failed else ""
     close(move, step, error, "" if failed else event.summary, event.duration_seconds)
-    report(move, step.id, event)
+    costs.on_subagent(move, step.id, event)
 
 
 def close(
@@ -101,23 +116,11 @@ def close_all(move: Move, error: str, summary: str) -> None:
             close(move, step, step.denied or error, "" if error else summary)
 
 
-def report(move: Move, tag: str, spent: Spent) -> None:
-    if spent.input_tokens or spent.output_tokens or spent.cost_usd:
-        usd = spent.cost_usd or 0
-        move.send(
-            Usage,
-            f"usage:{tag}",
-            model=spent.model or "unknown",
-            cost=Cost(usd=round(usd, 8)) if usd > 0 else None,
-            **spent.model_dump(include={name for name in Spent.model_fields if "tokens" in name}),
-        )
-
-
-def _open(move: Move, tool: str, preview: str, call: str | None) -> Step:
+def _open(move: Move, tool: str, preview: str, call: str | None, by: str = "") -> Step:
     known = (found for start, found in _TOOLS.items() if tool.startswith(start))
     kind, verb = next(known, None) or ("other", tool.replace("_", " ").strip() or "Tool")
     detail = one_line(clean(preview)[:1000])
-    title = clip(f"{verb}: {detail}" if detail else verb, 300)
+    title = clip(by + (f"{verb}: {detail}" if detail else verb), 300)
     step = Step(id=f"step-{move.number()}", tool=tool, title=title, kind=kind, call=call)
     move.turn.steps.append(step)
     if tool not in move.turn.tools:

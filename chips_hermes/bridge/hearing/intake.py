@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from chips_hermes.bridge.hearing import arrival, placement, talk
+from chips_hermes.bridge.hearing import arrival, dial, placement, talk
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.chips import events
 from chips_hermes.errors import StateError
@@ -41,6 +41,7 @@ class Intake:
         hub.skew = time.time() - said_at
         with self._store.transaction():
             first = arrival.meet(hub, hello)
+            dial.on_hello(hub, hello)
             cursor: int | None = facts.get("cursor")
             if first and cursor is None:
                 # Starting from now gives no `seq` to keep. If the socket drops before the first

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from chips_hermes.bridge import turns
-from chips_hermes.bridge.hearing import trust
+from chips_hermes.bridge.hearing import dial, trust
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.chips import events, ids, text
 from chips_hermes.chips.events import Message
@@ -153,6 +153,16 @@ def on_decision(hub: Hub, event: events.Decision) -> None:
         hub.courier.send(room.id, late)
 
 
+def on_answer(hub: Hub, event: events.QuestionAnswered) -> None:
+    if room := _room_of_run(hub, event):
+        sender = trust.identify(hub, events.Sender(participant_id=event.answered_by, role=""))
+        # Typed words steer the turn, so they count only from those who may.
+        counts = event.answers and not event.timed_out and trust.admit(hub, room, sender)
+        said = event.answers[0] if counts else events.Choice()
+        replied = happenings.Replied(event.ask_id, said.values, said.free_text)
+        hub.turns.feed(room.id, replied, event.run_id)
+
+
 def on_feedback(hub: Hub, feedback: events.Feedback) -> None:
     note = feedback.text if feedback.kind == "correction" else ""
     if feedback.kind != "correction" and not feedback.reaction.startswith("👎"):
@@ -189,6 +199,8 @@ ROUTES: dict[type[events.Event], Callable[[Hub, Any], None]] = {
     events.Steer: on_steer,
     events.Cancel: on_cancel,
     events.Decision: on_decision,
+    events.QuestionAnswered: on_answer,
+    events.PolicyUpdated: dial.on_policy,
     events.Feedback: on_feedback,
     events.BudgetWarning: on_budget,
     events.ExchangeSet: on_exchange,

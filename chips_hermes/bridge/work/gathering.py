@@ -6,9 +6,10 @@ import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from chips_hermes import redact
+from chips_hermes.bridge.roster import Seat
 from chips_hermes.bridge.work.fetching import CANNOT_EXCHANGE
 from chips_hermes.bridge.work.work import Work
 from chips_hermes.chips.outgoing import Parcel
@@ -17,6 +18,10 @@ from chips_hermes.turn.effects import Gather
 from chips_hermes.turn.happenings import Gathered
 from chips_hermes.turn.media import Mention
 
+if TYPE_CHECKING:
+    from chips_hermes.bridge.hub import Hub
+
+Found = tuple[Parcel | str | None, ...]
 _CHUNK = 256 * 1024
 
 
@@ -32,22 +37,23 @@ class Bounds:
 
 
 async def gather(work: Work, effect: Gather) -> Gathered:
-    launch, seat = work.hub.launch, work.seat
+    name = f"{work.id}-{work.turn.leg}"
+    return Gathered(await gather_for(work.hub, work.seat, effect.mentions, name))
+
+
+async def gather_for(hub: "Hub", seat: Seat, mentions: tuple[Mention, ...], name: str) -> Found:
+    """`name` starts the names of the copies."""
     if not seat.line.sees_folders:
-        return Gathered(
-            tuple(_refusal(m, CANNOT_EXCHANGE) if m.sure else None for m in effect.mentions)
-        )
-    profiles = [line.profile for line in work.hub.lines.values()]
+        return tuple(_refusal(each, CANNOT_EXCHANGE) if each.sure else None for each in mentions)
+    profiles = [line.profile for line in hub.lines.values()]
     homes = [home for each in profiles for home in (each.home, each.gateway_home) if home]
-    private = (launch.hermes_home, *homes, launch.paths.state.parent, launch.paths.log)
-    bounds = Bounds(seat.folder, private, work.hub.file_limit)
-    prefix = work.hub.courier.spool / f"{work.id}-{work.turn.leg}"
-    return Gathered(await asyncio.to_thread(collect, effect.mentions, bounds, prefix))
+    paths = hub.launch.paths
+    private = (hub.launch.hermes_home, *homes, paths.state.parent, paths.log)
+    bounds = Bounds(seat.folder, private, hub.file_limit)
+    return await asyncio.to_thread(collect, mentions, bounds, hub.courier.spool / name)
 
 
-def collect(
-    mentions: tuple[Mention, ...], bounds: Bounds, prefix: Path
-) -> tuple[Parcel | str | None, ...]:
+def collect(mentions: tuple[Mention, ...], bounds: Bounds, prefix: Path) -> Found:
     found: list[Parcel | str | None] = []
     copied: dict[Path, Parcel] = {}
     for number, mention in enumerate(mentions):

@@ -5,7 +5,7 @@ One that raises BridgeError has failed. To add one, write it and list it here.
 
 from collections.abc import AsyncIterator, Callable
 
-from chips_hermes.cli.checks import chips, hermes, machine
+from chips_hermes.cli.checks import chips, hermes, machine, plugin
 from chips_hermes.cli.checks.finding import Finding, Scene
 
 Check = Callable[[Scene], AsyncIterator[Finding]]
@@ -16,6 +16,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("command", hermes.command),
     ("abilities", hermes.abilities),
     ("approvals", hermes.approvals),
+    ("plugin", plugin.installed),
     ("chips", chips.connection),
     ("granted", chips.capabilities),
     ("folders", machine.folders),

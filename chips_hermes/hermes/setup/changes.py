@@ -17,6 +17,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BaseModel, Field
 
 from chips_hermes.hermes.setup import env_text, yaml_text
+from chips_hermes.hermes.setup.plugin import PluginEnabled, PluginFile
 
 
 class EnvValue(BaseModel, frozen=True):
@@ -78,4 +79,4 @@ class YamlValue(BaseModel, frozen=True):
         return [*was, f"+ {self.name}: {self.value}"]
 
 
-Change = Annotated[EnvValue | YamlValue, Field(discriminator="kind")]
+Change = Annotated[EnvValue | YamlValue | PluginFile | PluginEnabled, Field(discriminator="kind")]

@@ -18,7 +18,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from chips_hermes.errors import HermesError, StateError
 from chips_hermes.hermes.command import Command, last_words
-from chips_hermes.hermes.setup import files
+from chips_hermes.hermes.setup import files, plugin
 from chips_hermes.hermes.setup.changes import Change, EnvValue
 
 CHECK_DEADLINE = 90.0
@@ -86,6 +86,7 @@ class Journal:
                 for path, content in before.items():
                     if files.read_bytes(path) != content:
                         files.replace(path, content)
+                _clear_away(changes)
                 self._save(earlier)
                 shutil.rmtree(folder)
                 if isinstance(error, HermesError):
@@ -119,6 +120,7 @@ class Journal:
             undoing = self.preview_undo()
             for path, content in undoing.contents.items():
                 files.replace(path, content)
+            _clear_away(undoing.undone)
             self._save([])
             for folder in self.folder.glob("backup-*"):
                 shutil.rmtree(folder)
@@ -149,6 +151,11 @@ class Journal:
             f"The record of what setup changed cannot be used: {what}.",
             f"Take what you need from the backups in {self.folder}, then delete that folder.",
         )
+
+
+def _clear_away(changes: Sequence[Change]) -> None:
+    for folder in {each.path.parent for each in changes if isinstance(each, plugin.PluginFile)}:
+        plugin.clear_away(folder)
 
 
 def _digest(content: bytes) -> str:

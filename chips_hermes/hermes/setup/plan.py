@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from chips_hermes import redact
+from chips_hermes import __version__, redact
 from chips_hermes.hermes.gateway import DEFAULT_PORT
 from chips_hermes.hermes.home import read_env
+from chips_hermes.hermes.plugin import homes
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.hermes.setup import env_text, files, yaml_text
+from chips_hermes.hermes.setup import env_text, files, plugin, yaml_text
 from chips_hermes.hermes.setup.changes import Change, EnvValue, YamlValue
 from chips_hermes.hermes.setup.journal import edited
 from chips_hermes.textfile import shown
@@ -27,6 +28,8 @@ def plan(profiles: Sequence[Profile]) -> list[Change]:
         changes += _api_server(home, profile)
     for home in dict.fromkeys(each.home for each in profiles if each.home):
         changes += _approval_timeout(home)
+    for home in dict.fromkeys(home for each in profiles for home in homes(each)):
+        changes += plugin.lacking(home)
     # Two profiles may link to one file.
     changes = list({(each.path.resolve(), each.name): each for each in changes}.values())
     for path in {each.path for each in changes}:
@@ -37,6 +40,10 @@ def plan(profiles: Sequence[Profile]) -> list[Change]:
 def diff(changes: Iterable[Change]) -> str:
     by_file: dict[Path, list[str]] = {}
     for change in changes:
+        if isinstance(change, plugin.PluginFile):
+            folder = change.path.parent
+            by_file[folder] = [shown(folder), f"  + {change.name}, version {__version__}"]
+            continue
         lines = by_file.setdefault(change.path, [shown(change.path)])
         *old, new = change.shown(files.read_text(change.path))
         lines += [*(f"  {line}" for line in old), f"  {new}    # {change.why}"]

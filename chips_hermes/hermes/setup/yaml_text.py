@@ -40,12 +40,7 @@ def spelling(text: str, keys: Keys) -> str | None:
 
 def assign(text: str, keys: Keys, source: str) -> str:
     """Sets the value to `source`, which is one line of YAML. Missing sections are made."""
-    body = text.removeprefix(BOM)
-    edited = _assign(body, keys, source)
-    wanted = _with(_load(body), keys, _load(source))
-    if not _means(edited, wanted):
-        raise Unfit(f"is written so that {'.'.join(keys)} cannot be changed alone")
-    return text[: len(text) - len(body)] + edited
+    return _proven(text, _assign(text.removeprefix(BOM), keys, source), keys, _load(source))
 
 
 def remove(text: str, keys: Keys) -> str:
@@ -71,6 +66,50 @@ def remove(text: str, keys: Keys) -> str:
     _load(edited)
     edited = text[: len(text) - len(body)] + edited
     return remove(edited, keys[:-1]) if len(keys) > 1 and len(parent.value) == 1 else edited
+
+
+def add_item(text: str, keys: Keys, word: str) -> str:
+    """Puts a plain word first in a list."""
+    body = text.removeprefix(BOM)
+    node = _list_at(body, keys)
+    at = node.start_mark.index
+    if node.flow_style:
+        at = body.index("[", at) + 1
+        edited = f"{body[:at]}{word}{', ' * bool(node.value)}{body[at:]}"
+    else:
+        at = body.rindex("-", 0, node.value[0].start_mark.index)
+        indent = body[body.rfind(newline_of(body)[-1], 0, at) + 1 : at]
+        edited = f"{body[:at]}- {word}{newline_of(body)}{indent}{body[at:]}"
+    return _proven(text, edited, keys, [word, *read(body, keys)])
+
+
+def remove_item(text: str, keys: Keys, word: str) -> str:
+    body = text.removeprefix(BOM)
+    node = _list_at(body, keys)
+    item = next(each for each in node.value if each.value == word)
+    start, end = item.start_mark.index, item.end_mark.index
+    rest = read(body, keys)
+    rest.remove(word)
+    if node.flow_style:
+        edited = body[:start] + body[end:].lstrip(" ").removeprefix(",").lstrip(" ")
+        return _proven(text, edited, keys, rest)
+    newline = newline_of(body)[-1]
+    start, end = body.rfind(newline, 0, start) + 1, body.find(newline, end) + 1 or len(body)
+    return _proven(text, body[:start] + body[end:], keys, rest or None)
+
+
+def _list_at(text: str, keys: Keys) -> SequenceNode:
+    pairs = _descend(_compose(text), keys)
+    if len(pairs) < len(keys) or not isinstance(pairs[-1][1], SequenceNode):
+        raise Unfit(f"has no list at {'.'.join(keys)}")
+    return pairs[-1][1]
+
+
+def _proven(text: str, edited: str, keys: Keys, value: Any) -> str:
+    body = text.removeprefix(BOM)
+    if not _means(edited, _with(_load(body), keys, value)):
+        raise Unfit(f"is written so that {'.'.join(keys)} cannot be changed alone")
+    return text[: len(text) - len(body)] + edited
 
 
 def _assign(text: str, keys: Keys, source: str) -> str:

@@ -1,0 +1,35 @@
+"""Where Chips's dial stands, for the harness and for each room where it was turned."""
+
+from chips_hermes.bridge.hub import Hub
+from chips_hermes.chips.events import Hello, Policy, PolicyUpdated
+
+_USUAL_CAP = 2  # The workspace's, until Chips says otherwise.
+
+
+def on_hello(hub: Hub, hello: Hello) -> None:
+    _keep(hub, "dial", hello.policy.model_copy(update={"autonomy": hello.autonomy}))
+
+
+def on_policy(hub: Hub, event: PolicyUpdated) -> None:
+    if event.harness_id == hub.roster.harness:
+        hub.store.facts.set("dial cap", event.workspace_max_autonomy)
+        _keep(hub, f"dial:{event.space_id}" if event.space_id else "dial", event.policy)
+
+
+def setting(hub: Hub, space: str) -> tuple[int | None, bool]:
+    """The level in force, and whether a rule may be stricter. No level where the dial is off."""
+    # Only the answer to joining says what was granted.
+    if "autonomy" not in (hub.launch.credentials.capabilities or ()):
+        return None, False
+    facts = hub.store.facts
+    everywhere = facts.get("dial") or {"level": 1, "strict": False}
+    here, cap = facts.get(f"dial:{space}") or everywhere, facts.get("dial cap")
+    level = min(here["level"], _USUAL_CAP if cap is None else cap)
+    return level, here["strict"] or everywhere["strict"]
+
+
+def _keep(hub: Hub, name: str, policy: Policy) -> None:
+    strict = any(rule.decision != "allow" for rule in policy.rules)
+    hub.store.facts.set(name, {"level": policy.autonomy, "strict": strict})
+    for hook in hub.hooks.dial_turned:
+        hub.store.once_committed(hook)

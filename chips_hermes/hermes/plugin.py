@@ -1,0 +1,55 @@
+"""The bridge's side of its plugin: where it is installed, and the briefs that it is left."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from chips_hermes.hermes.profile import Profile
+
+NAME = "chips"
+_SOURCE = Path(__file__).resolve().parent.parent / "plugin"
+
+
+def shipped() -> dict[str, str]:
+    """Its files' texts, by name. The manifest comes last, since it makes Hermes load the rest."""
+    paths = [*sorted(_SOURCE.glob("*.py")), _SOURCE / "plugin.yaml"]
+    return {path.name: path.read_text(encoding="utf-8") for path in paths}
+
+
+def homes(profile: Profile) -> list[Path]:
+    """0.19 loads the plugins of the gateway's home for every profile, and 0.22 each profile's."""
+    return [home for home in dict.fromkeys((profile.gateway_home, profile.home)) if home]
+
+
+def folder(home: Path) -> Path:
+    return home / "plugins" / NAME
+
+
+def installed(profile: Profile) -> list[Path]:
+    return [each for each in map(folder, homes(profile)) if (each / "plugin.yaml").is_file()]
+
+
+def loaded(profile: Profile, pid: int | None) -> bool:
+    """Whether the gateway with this pid has loaded it, as it is now."""
+    for place in installed(profile):
+        with suppress(OSError, ValueError):
+            changed = max(path.stat().st_mtime for path in place.glob("*.py"))
+            if (place / "turns" / f"{pid}.loaded").stat().st_mtime >= changed:
+                return True
+    return False
+
+
+def leave_brief(profile: Profile, mark: str, brief: Mapping[str, object]) -> None:
+    """Tells the plugin that a run is the bridge's, even while the bridge is away."""
+    for place in installed(profile):
+        (place / "turns").mkdir(mode=0o700, exist_ok=True)
+        draft = place / "turns" / f".{mark}"
+        draft.write_text(json.dumps(brief))
+        draft.replace(place / "turns" / f"{mark}.json")
+
+
+def take_brief(profile: Profile, mark: str) -> None:
+    for home in homes(profile):
+        with suppress(OSError):
+            (folder(home) / "turns" / f"{mark}.json").unlink()

@@ -1,0 +1,77 @@
+"""What the plugin says of a run."""
+
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from chips_hermes.hermes.events import Event, Spent
+
+
+class Began(Event):
+    pass
+
+
+class CallStarted(Event):
+    call: str
+    tool: str = "tool"
+    preview: str = ""
+    subagent: bool = False
+
+
+class CallEnded(Event):
+    call: str
+    ran: bool = True
+    error: str = ""
+    smart: bool = False
+    seconds: float | None = None
+
+
+class Took(Event):
+    """The model is being given these words."""
+
+    ids: tuple[str, ...] = ()
+
+
+class Used(Event):
+    """One call of the model."""
+
+    id: str
+    spent: Spent = Field(default_factory=Spent)
+    subagent: bool = False
+    limit: int | None = None
+    summary: str = ""  # A digest of the newest compaction's summary.
+    compacted: bool = False  # Worked out by the bridge.
+
+    @property
+    def filled(self) -> int:
+        return (self.spent.input_tokens or 0) + (self.spent.output_tokens or 0)
+
+
+class Gated(Event):
+    """A call that waits for a yes, because of the dial."""
+
+    call: str
+    tool: str
+    kind: str
+    input: Mapping[str, str]
+    risk: tuple[str, ...]
+    danger: str
+    deadline: float
+
+
+class Questioned(Event):
+    call: str
+    deadline: float
+    question: str = ""
+    options: tuple[str, ...] = ()
+
+
+KINDS: Mapping[str, type[Event]] = {
+    "began": Began,
+    "started": CallStarted,
+    "ended": CallEnded,
+    "took": Took,
+    "used": Used,
+    "gate": Gated,
+    "question": Questioned,
+}

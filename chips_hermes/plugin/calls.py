@@ -1,0 +1,92 @@
+"""Around each tool call: the dial before it, the step, and words for the model after it."""
+
+import contextlib
+import json
+import logging
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from . import actions, host, questions, runs
+from .link import Link
+
+log = logging.getLogger(__name__)
+
+_NO_YES = "BLOCKED: this needs a person's yes in Chips, and {why}. Do not try another way to do it."
+_SMART = "auto-approved by smart approval"
+# Hermes may cut a long result, and marks these tools' results as not to be obeyed.
+_ROOM_FOR_WORDS = 20_000
+_UNTRUSTED = ("web_", "browser_", "mcp_")
+
+
+def around(
+    tool_name: str, args: dict[str, Any], next_call: Callable[[Any], Any], **ids: Any
+) -> Any:
+    """Hermes lets a call through if this raises, so nothing before `next_call` may."""
+    run = runs.find(**ids)
+    if run is None:
+        return next_call(args)
+    step = {"call": uuid.uuid4().hex, "tool": tool_name}
+    try:
+        shown = {"preview": actions.preview(args), "subagent": run.subagent}
+        run.link.tell({"type": "started"} | step | shown)
+        refusal = _refusal(run.link, step, args)
+    except Exception:
+        log.exception("The chips plugin failed, so a call of %s was not let through.", tool_name)
+        refusal = "the chips plugin failed (see Hermes's log)"
+    if refusal:
+        error = f"It was not run: {refusal}."
+        run.link.tell({"type": "ended", "error": error, "ran": False} | step)
+        return json.dumps({"error": _NO_YES.format(why=refusal)})
+
+    began, result = time.monotonic(), json.dumps({"error": "The tool failed."})
+    try:
+        result = next_call(args)
+    finally:
+        answer = run.link.tell(
+            {"type": "ended", "seconds": time.monotonic() - began} | step | _outcome(result)
+        )
+    # A call that code makes has no id, and its result does not go to the model.
+    speaks = ids.get("tool_call_id") and not (run.subagent or tool_name.startswith(_UNTRUSTED))
+    if speaks and isinstance(result, str) and len(result) < _ROOM_FOR_WORDS:
+        return result + _words(run.link, answer.get("words", {}))
+    return result
+
+
+def _refusal(link: Link, step: dict[str, str], arguments: dict[str, Any]) -> str:
+    level = link.brief["level"]
+    if level is None or step["tool"] == questions.NAME:
+        return ""
+    action = actions.action_of(step["tool"], arguments)
+    if level > action.asks_up_to:
+        # Chips may know better: it reads commands itself, and keeps a person's standing no.
+        command = action.kind == "shell.exec" and level == actions.MATTERS
+        if not ((command or link.brief["has_rules"]) and link.tell({"type": "ping"}).get("chips")):
+            return ""
+    asked = {"type": "gate", "input": actions.shown(arguments)} | step | action._asdict()
+    answer = link.ask(asked)
+    return "" if answer.get("allow") is True else str(answer.get("why") or "none came in time")
+
+
+def _outcome(result: object) -> dict[str, object]:
+    fields = None
+    with contextlib.suppress(ValueError, RecursionError):
+        fields = json.loads(result) if isinstance(result, str) else result
+    if not isinstance(fields, dict):
+        return {}
+    code, error = fields.get("exit_code"), fields.get("error")
+    if not error and (code or fields.get("success") is False):
+        error = f"It ended with code {code}." if code else "It failed."
+    return {
+        "error": host.without_secrets(str(error or "")[:2000]),
+        "smart": _SMART in str(fields.get("approval")),
+    }
+
+
+def _words(link: Link, waiting: dict[str, str]) -> str:
+    new = [text for name, text in waiting.items() if name not in link.taken]
+    link.taken.update(waiting)
+    if waiting:
+        link.tell({"type": "took", "ids": list(waiting)})
+    return host.as_a_steer("\n\n".join(new)) if new else ""

@@ -1,0 +1,68 @@
+"""What the plugin borrows from Hermes's own modules. A release that lacks one costs only that."""
+
+import contextlib
+import functools
+import importlib
+import logging
+from contextlib import AbstractContextManager
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+
+def _borrow(modules: str, name: str, /, *args: object, **kwargs: object) -> Any:
+    """None if no module has it, or if it fails."""
+    for module in modules.split():
+        try:
+            return getattr(importlib.import_module(module), name)(*args, **kwargs)
+        except Exception:
+            log.debug("%s.%s is of no use.", module, name, exc_info=True)
+    return None
+
+
+def interrupted() -> bool:
+    return bool(_borrow("tools.interrupt", "is_interrupted"))
+
+
+def waiting_for_a_person() -> AbstractContextManager[object]:
+    """Time that 0.22 does not count against a tool's deadline."""
+    return _borrow("tools.approval_human_wait", "human_wait_window") or contextlib.nullcontext()
+
+
+def start_in(task: str, folder: str | None) -> None:
+    """Commands find their folder by the run's key, and file tools by its task."""
+    run = _borrow("tools.approval_context tools.approval", "get_current_session_key", default="")
+    for key in filter(None, (run, task)):
+        if folder:
+            _borrow("tools.terminal_tool", "record_session_cwd", key, folder)
+        else:
+            _borrow("tools.terminal_tool", "clear_session_cwd", key)
+
+
+def danger_in(command: str) -> str:
+    found = _borrow("tools.approval_detection tools.approval", "detect_dangerous_command", command)
+    return str(found[2]) if found and found[0] else ""
+
+
+def without_secrets(text: str) -> str:
+    return str(_borrow("agent.redact", "redact_sensitive_text", text, force=True) or text)
+
+
+def as_a_steer(words: str) -> str:
+    """Hermes's prompt tells the model to trust this marker, and no other, in a tool's result."""
+    return str(_borrow("agent.prompt_builder", "format_steer_marker", words) or f"\n\n{words}")
+
+
+def price(model: str, provider: str, base_url: str, tokens: dict[str, int]) -> float | None:
+    usage = _borrow("agent.usage_pricing", "CanonicalUsage", **tokens)
+    route = {"provider": provider, "base_url": base_url}
+    cost = _borrow("agent.usage_pricing", "estimate_usage_cost", model, usage, **route)
+    amount = getattr(cost, "amount_usd", None)
+    return None if amount is None else float(amount)
+
+
+@functools.lru_cache(maxsize=32)
+def window(model: str, provider: str, base_url: str) -> int | None:
+    route = {"provider": provider, "base_url": base_url}
+    found = _borrow("agent.model_metadata", "get_model_context_length", model, **route)
+    return found if isinstance(found, int) else None

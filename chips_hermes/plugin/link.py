@@ -1,0 +1,101 @@
+"""One run's link to the bridge: its brief, which is a file, and the bridge's socket.
+
+Each message is a line of JSON on a connection of its own, and is answered by one.
+"""
+
+import contextlib
+import json
+import os
+import socket
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from . import host
+
+BRIEFS = Path(__file__).parent / "turns"
+_ANSWER_WITHIN = 2.0
+_LEAVE_ALONE_FOR = 15.0  # A bridge that did not answer in time.
+_LOOK_EVERY = 0.2
+
+Message = dict[str, Any]
+
+
+def note_loaded() -> None:
+    """A file for each process that has the plugin, since nothing else shows it from outside."""
+    with contextlib.suppress(OSError, ValueError):
+        BRIEFS.mkdir(mode=0o700, exist_ok=True)
+        (BRIEFS / f"{os.getpid()}.loaded").touch()
+        for earlier in BRIEFS.glob("*.loaded"):
+            try:
+                os.kill(int(earlier.stem), 0)
+            except ProcessLookupError:
+                earlier.unlink()
+
+
+class Link:
+    def __init__(self, mark: str) -> None:
+        self.mark = mark
+        self.taken: set[str] = set()
+        self.summary = ""
+        self._brief: Message | None = None
+        self._silent_until = 0.0
+
+    @property
+    def brief(self) -> Message:
+        """Read each time, since the dial may turn. Raises if it cannot be."""
+        try:
+            self._brief = json.loads((BRIEFS / f"{self.mark}.json").read_bytes())
+        except FileNotFoundError:  # The turn has ended, and a sub-agent has not.
+            if self._brief is None:
+                raise
+        assert isinstance(self._brief, dict)
+        return self._brief
+
+    def tell(self, message: Message) -> Message:
+        """Never raises, and does not wait for a bridge that is away."""
+        if time.monotonic() < self._silent_until:
+            return {}
+        deadline = time.monotonic() + _ANSWER_WITHIN
+        with contextlib.suppress(Exception):
+            if (answer := self._exchange(message, lambda: time.monotonic() < deadline)) is not None:
+                return answer
+            self._silent_until = time.monotonic() + _LEAVE_ALONE_FOR
+        return {}
+
+    def ask(self, message: Message) -> Message:
+        """Wait for a person, across any restart of the bridge. Empty if no answer comes."""
+        deadline = time.time() + self.brief["wait"]
+
+        def waiting() -> bool:
+            return time.time() < deadline and not host.interrupted()
+
+        with host.waiting_for_a_person():
+            while waiting():
+                try:
+                    answer = self._exchange(message | {"deadline": deadline}, waiting)
+                except OSError:
+                    time.sleep(_LOOK_EVERY)
+                else:
+                    return answer if answer and not host.interrupted() else {}
+        return {}
+
+    def _exchange(self, message: Message, waiting: Callable[[], bool]) -> Message | None:
+        brief = self._brief or self.brief
+        about = {"turn": brief["turn"], "leg": brief["leg"]}
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(_ANSWER_WITHIN)
+            connection.connect(brief["socket"])
+            connection.sendall(json.dumps(message | about).encode() + b"\n")
+            connection.settimeout(_LOOK_EVERY)
+            line = b""
+            while not line.endswith(b"\n"):
+                if not waiting():
+                    return None
+                with contextlib.suppress(TimeoutError):
+                    if not (chunk := connection.recv(65536)):
+                        raise ConnectionResetError
+                    line += chunk
+        answer: Message = json.loads(line)
+        return answer

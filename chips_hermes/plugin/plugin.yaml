@@ -1,0 +1,5 @@
+name: chips
+version: 1.0.0
+description: Lets chips-hermes's turns ask questions, obey the dial, be steered and report their cost.
+provides_tools:
+  - chips_ask

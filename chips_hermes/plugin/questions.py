@@ -1,0 +1,37 @@
+"""The `chips_ask` tool."""
+
+import json
+import uuid
+from typing import Any
+
+from . import runs
+
+NAME = "chips_ask"
+SCHEMA = {
+    "name": NAME,
+    "description": (
+        "Only in a Chips room: put a question card in the room, and wait for a person's answer. "
+        "They pick an option or type their own."
+    ),
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "question": {"type": "string"},
+            "options": {
+                "type": "array",
+                "items": {"type": "string"},
+                "description": "Two to four short answers to pick from.",
+            },
+        },
+        "required": ["question", "options"],
+    },
+}
+
+
+def ask(arguments: dict[str, Any], **ids: Any) -> str:
+    run = runs.find(**ids)
+    if run is None:
+        return json.dumps({"error": "This is not a Chips room. Ask in your reply instead."})
+    asked = {name: arguments.get(name) for name in ("question", "options")}
+    answer = run.link.ask({"type": "question", "call": uuid.uuid4().hex} | asked)
+    return json.dumps(answer or {"timed_out": True}, ensure_ascii=False)

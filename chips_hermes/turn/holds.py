@@ -1,0 +1,136 @@
+"""Calls that the plugin holds until a person answers: the dial's cards, and questions.
+
+The plugin asks again after a restart of the bridge, so an answer is kept until its call has ended.
+"""
+
+from chips_hermes.chips import ids, text
+from chips_hermes.chips.outgoing import (
+    ApprovalExecuted,
+    ApprovalRequest,
+    ApprovalResolved,
+    Option,
+    Outcome,
+    Prompt,
+    QuestionAsk,
+)
+from chips_hermes.hermes.plugin_events import CallEnded, Gated, Questioned
+from chips_hermes.turn import cards
+from chips_hermes.turn.happenings import Decided, Replied
+from chips_hermes.turn.move import Move
+from chips_hermes.turn.state import Gate, Question, Turn
+
+Answer = dict[str, object]
+
+_MARGIN = 1.0
+_NO = {
+    "expired": "nobody gave it in time",
+    "edited": "it was answered with an edit, which cannot be run",
+    "unshown": "it is too long to show",
+}
+_UNFIT = "Give a question of up to 2,000 characters, and 2 to 4 options of up to 200 each."
+
+
+def on_gated(move: Move, gated: Gated) -> None:
+    turn = move.turn
+    if gated.call in turn.gates:
+        return
+    card = cards.card_for_call(gated)
+    gate = turn.gates[gated.call] = Gate(
+        id=ids.derive("apr", turn.id, gated.call),
+        matters=bool(card and card.matters),
+        flagged=gated.input.get("command", "") if gated.danger else "",
+        decision=None if card else "unshown",
+    )
+    if card:
+        step = next((step.id for step in turn.steps if step.call == gated.call), None)
+        fields = {"approval_id": gate.id, "step_id": step, "expires_at": gated.deadline - _MARGIN}
+        move.send(ApprovalRequest, gate.id, **fields, **dict(card))
+
+
+def on_decided(move: Move, decided: Decided) -> bool:
+    """Whether it was about one of the dial's cards."""
+    for gate in move.turn.gates.values():
+        if gate.id == decided.approval:
+            gate.decision = gate.decision or decided.decision
+            if gate.decision not in ("approved", "denied"):
+                _report(move, gate, "skipped", "It was not allowed as shown.")
+            return True
+    return False
+
+
+def on_call_ended(move: Move, ended: CallEnded) -> None:
+    if gate := move.turn.gates.pop(ended.call, None):
+        outcome: Outcome = "failed" if ended.error else "executed"
+        _close(move, gate, outcome if ended.ran else "skipped", ended.error or None)
+
+
+def on_run_ended(move: Move, cut_short: bool) -> None:
+    for gate in move.turn.gates.values():
+        _close(move, gate, "failed" if cut_short else "executed", "Its result was not seen.")
+    move.turn.gates, move.turn.questions = {}, {}
+
+
+def take_yes_for(turn: Turn, command: str) -> str | None:
+    """The id of a card that allowed this very command as flagged, so Hermes need not ask again."""
+    for call, gate in turn.gates.items():
+        if command and gate.flagged == command and gate.decision == "approved":
+            return turn.gates.pop(call).id
+    return None
+
+
+def verdict(turn: Turn, call: str) -> Answer | None:
+    gate = turn.gates.get(call)
+    if gate is None or turn.stopped:
+        return {"allow": False, "why": "the turn is over"}
+    if gate.decision == "approved":
+        return {"allow": True}
+    return {"why": _NO.get(gate.decision, "the answer was no")} if gate.decision else None
+
+
+def on_questioned(move: Move, asked: Questioned) -> None:
+    turn = move.turn
+    if asked.call in turn.questions:
+        return
+    question = Question(id=ids.derive("qst", turn.id, asked.call), options=list(asked.options))
+    turn.questions[asked.call] = question
+    labels_fit = all(0 < text.units(each.strip()) <= 200 for each in asked.options)
+    fits = 0 < text.units(asked.question.strip()) <= 2000 and 2 <= len(asked.options) <= 4
+    if not (fits and labels_fit):
+        question.answer = {"error": _UNFIT}
+        return
+    options = [Option(value=str(at), label=each.strip()) for at, each in enumerate(asked.options)]
+    move.send(
+        QuestionAsk,
+        question.id,
+        ask_id=question.id,
+        questions=[Prompt(prompt=asked.question.strip(), options=tuple(options))],
+        timeout_seconds=min(max(int(asked.deadline - _MARGIN - move.now), 1), 604_800),
+    )
+
+
+def on_replied(move: Move, replied: Replied) -> None:
+    for question in move.turn.questions.values():
+        if question.id == replied.question and question.answer is None:
+            picked = [each for at, each in enumerate(question.options) if str(at) in replied.values]
+            said = "\n".join(filter(None, [*picked, replied.words]))
+            question.answer = {"answer": said} if said else {"timed_out": True}
+
+
+def answer(turn: Turn, call: str) -> Answer | None:
+    question = turn.questions.get(call)
+    if question is None or turn.stopped:
+        return {"error": "The turn is over, so nobody can be asked."}
+    return question.answer
+
+
+def _close(move: Move, gate: Gate, outcome: Outcome, detail: str | None) -> None:
+    if gate.decision == "approved":
+        _report(move, gate, outcome, detail)
+    elif gate.decision is None and not gate.matters and not move.turn.stopped:
+        fields = {"approval_id": gate.id, "decision": "denied", "reason": "Hermes stopped waiting."}
+        move.send(ApprovalResolved, f"{gate.id}:resolved", **fields)
+
+
+def _report(move: Move, gate: Gate, outcome: Outcome, detail: str | None) -> None:
+    fields = {"approval_id": gate.id, "outcome": outcome, "detail": detail}
+    move.send(ApprovalExecuted, f"{gate.id}:executed", **fields)
