@@ -1,6 +1,7 @@
 """Hermes's scheduled jobs, and the session that each firing of one leaves behind."""
 
 import re
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -19,16 +20,31 @@ _SILENCES = frozenset({"[SILENT]", "SILENT", "NO_REPLY", "NO REPLY"})
 
 class Schedule(Tolerant):
     kind: str = ""  # "once", "interval" or "cron".
+    display: str = ""
+    minutes: int | None = None
+    run_at: datetime | None = None
+
+    @property
+    def names_an_hour(self) -> bool:
+        """Whether a time zone decides when it fires."""
+        if self.kind == "cron":
+            return self.display.split()[1:2] != ["*"]
+        return self.display.startswith("once at")
 
 
 class Execution(Tolerant):
+    id: str = ""
     status: str = ""
+    error: str = ""
+    claimed_at: datetime | None = None
     finished_at: datetime | None = None
 
 
 class Job(Tolerant):
     id: str
     name: str = ""
+    prompt: str = ""
+    script: str = ""
     schedule: Schedule = Field(default_factory=Schedule)
     enabled: bool = True
     no_agent: bool = False  # Only a script, which leaves no session.
@@ -63,6 +79,16 @@ class Job(Tolerant):
         latest = self.latest_execution
         lost = latest.finished_at if latest.status == "unknown" else None
         return lost.timestamp() if lost else 0
+
+
+@dataclass(frozen=True)
+class Result:
+    """What one firing came to."""
+
+    id: str
+    at: float
+    words: str | None  # None if it failed.
+    reason: str = ""  # Why, where that is known.
 
 
 class Firing(sessions.Session):

@@ -1,0 +1,304 @@
+"""Reminders, repeating jobs and late sub-agents. Every job here is run by the real Hermes."""
+
+import json
+import sqlite3
+import time
+import uuid
+from contextlib import closing
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from chips_hermes.net import http_client
+from chips_hermes.sandbox.script import say, tool
+from chips_hermes.sandbox.waiting import until
+
+TICK = 150  # The gateway looks for due jobs once a minute.
+ZONE = ZoneInfo("Pacific/Chatham")  # Where no test machine is.
+
+
+class Cron:
+    """Hermes's jobs, as somebody outside Chips sees them."""
+
+    def __init__(self, http):
+        self.http = http
+
+    async def jobs(self):
+        answer = await self.http.get("/api/jobs?include_disabled=true")
+        return {job["name"]: job for job in answer.json()["jobs"]}
+
+    async def fire(self, name):
+        """The scheduler's own firing, without the wait for its tick."""
+        script = tool("cronjob", action="run", job_id=name) + "[[result]]"
+        body = {"input": script, "session_id": uuid.uuid4().hex}
+        run = (await self.http.post("/v1/runs", json=body)).json()["run_id"]
+        events = await self.http.get(f"/v1/runs/{run}/events", timeout=TICK)
+        assert r"\"executed\": true" in events.text
+
+    async def sessions(self, job):
+        answer = await self.http.get("/api/sessions?source=cron&limit=200")
+        return [each for each in answer.json()["data"] if job in each["id"]]
+
+
+@pytest.fixture
+async def cron(hermes):
+    async with http_client(hermes.url, hermes.key) as http:
+        cron = Cron(http)
+        before = await cron.jobs()
+        yield cron
+        for name, job in (await cron.jobs()).items():
+            if name not in before:
+                await http.delete(f"/api/jobs/{job['id']}")
+
+
+@pytest.fixture
+def ann(chips):
+    return chips.person("member", "Ann", ZONE.key)
+
+
+def create(name, prompt="", schedule=None, **more):
+    """By default a one-off job that is due at once."""
+    schedule = schedule or datetime.now(ZONE).isoformat()
+    return tool("cronjob", action="create", name=name, prompt=prompt, schedule=schedule, **more)
+
+
+def later(room):
+    """What was posted on no run, but for the bridge's hello."""
+    unasked = [each for each in room.replies if "run_id" not in each.event]
+    return [each for each in unasked if not each.text.startswith("Hello")]
+
+
+def texts(room):
+    return [each.text for each in later(room)]
+
+
+async def heard(room, phrase, timeout=None):
+    return await room.until(
+        lambda: next((each for each in later(room) if phrase in each.text), None), timeout, phrase
+    )
+
+
+def owed(bridge):
+    """The bridge's record of what it still watches."""
+    with closing(sqlite3.connect(bridge.paths.database)) as db:
+        rows = db.execute("SELECT value FROM facts WHERE name = 'later'").fetchall()
+    return list(json.loads(rows[0][0]).values()) if rows else []
+
+
+async def claimed(bridge, count):
+    def seen():
+        return sum(bool(each.get("schedule")) for each in owed(bridge)) == count
+
+    await until(seen, f"the bridge to watch {count} jobs")
+
+
+def stored_paused(hermes, name):
+    jobs = json.loads((hermes.home / "cron" / "jobs.json").read_text())["jobs"]
+    return any(job["name"] == name and not job["enabled"] for job in jobs)
+
+
+async def test_each_job_that_the_scheduler_fires_comes_back_once_where_it_was_asked(
+    chips, bridge, hermes, model, cron, ann
+):
+    home, desk = chips.home, await chips.room_with_agent("Desk")
+    await desk.turn("[[say Ready.]]")
+    report = bridge.folder("Desk") / "report.txt"
+    report.write_text("All well.")
+    (hermes.home / "scripts").mkdir(exist_ok=True)
+    (hermes.home / "scripts" / "disk.sh").write_text("echo 'Disk is 91% full.'")
+    outside = {"name": "outside", "prompt": say("Not for Chips."), "schedule": "every 1d"}
+    stranger = (await cron.http.post("/api/jobs", json=outside)).json()["job"]["id"]
+    await cron.http.post(f"/api/jobs/{stranger}/run")
+
+    await home.turn(
+        create("call", say("Call the dentist.")) + tool("cronjob", action="list"), by=ann
+    )
+    await desk.turn(
+        create("quiet", say("[SILENT]"))
+        + create("broken @all", "[[fail 400]]")
+        + create("long", "[[say # Log\\n]][[repeat 8000 one line.\\n]]")
+        + create("file", say(f"Here it is.\nMEDIA:{report}"))
+        + create("disk", script="disk.sh", no_agent=True)
+        + tool("cronjob", action="update", job_id="outside", name="outside")
+    )
+    reminder = await heard(home, "dentist", TICK)
+    await until(lambda: not owed(bridge), "every job to be heard and forgotten", TICK)
+    await model.heard("Not for Chips.")
+    await bridge.restart()
+    await home.turn("What did you remind me of?")
+    await desk.turn("[[say Still here.]]")
+
+    assert texts(home) == ["@Ann Call the dentist."]
+    assert (reminder.by, reminder.event["mentions"]) == (chips.main, [ann.id])
+    request = await model.heard("What did you remind me of?")
+    assert "> @Ann Call the dentist." in request.message
+    assert "Hermes reads a cron expression in its own zone (now UTC" in request.system
+
+    assert {each.by for each in later(desk)} == {desk.agent}
+    long = [text for text in texts(desk) if "one line." in text]
+    assert len(long) == 2 and long[0].startswith("@You\n\n# Log\n")
+    assert sum(text.count("one line.") for text in long) == 8000
+    failed, disk, file = sorted(
+        (each for each in later(desk) if each.text not in long),
+        key=lambda each: ("failed" not in each.text, each.text),
+    )
+    assert "`broken ＠all` failed" in failed.text and "HTTP 400: scripted failure" in failed.text
+    assert disk.text == "@You Disk is 91% full."
+    assert (file.text, [each.wire()["filename"] for each in file.files]) == (
+        "@You Here it is.",
+        ["report.txt"],
+    )
+
+
+async def test_a_job_arrives_once_over_http_alone_wherever_the_bridge_was_killed(
+    chips, start_bridge, hermes, model, cron, ann, tmp_path
+):
+    elsewhere = {"HERMES_HOME": str(tmp_path), "API_SERVER_KEY": hermes.key}
+    bridge = await start_bridge(hermes, {"url": hermes.url}, env=elsewhere)
+    room, gate = chips.home, model.hold()
+    jobs = create("tea", say("Tea."), "1d") + create("bad", "[[fail 400]]", "1d")
+    room.say(f"{gate} {jobs} [[say Set.]]", by=ann)
+    run = await room.next_run()
+    await gate.reached()
+    await bridge.kill()  # It sees no step of the turn, and no firing.
+    gate.release()
+    await model.heard("[[say Set.]]", step=2)
+    await cron.fire("tea")
+    await cron.fire("bad")
+
+    chips.trouble.swallow(lambda event: "Tea." in event.get("text", ""))
+    await bridge.start()
+    await run.ended()
+    await until(lambda: any("Tea." in e.get("text", "") for e in chips.sent), "the post to be sent")
+    await bridge.kill()  # It has stored the post, which Chips never got.
+    assert "@Ann Tea." not in texts(room)
+    await bridge.start()
+    await heard(room, "Tea.")
+    await heard(room, "failed")
+    await bridge.kill()
+    await bridge.start()
+    await room.turn("[[say Still here.]]")
+
+    failure, tea = sorted(texts(room))
+    assert tea == "@Ann Tea."
+    assert "(Pacific/Chatham), the job `bad` failed. It came to no answer." in failure
+    assert owed(bridge) == []
+
+
+async def test_hundreds_of_missed_firings_are_a_few_posts_that_say_when(
+    chips, bridge, hermes, model, cron, ann
+):
+    room = chips.home
+    await room.turn(create("watch", say("Reading now."), "every 1d"), by=ann)
+    await claimed(bridge, 1)
+    await bridge.kill()
+    job, first = (await cron.jobs())["watch"]["id"], time.time() - 1800
+    with closing(sqlite3.connect(hermes.home / "state.db", timeout=30)) as db, db:
+        for number in range(450):  # The newest 300 had nothing to say.
+            session, at = f"cron_{job}_20200101_{number:06}", first + number
+            words = f"Reading {number}." if number < 150 else "[SILENT]"
+            db.execute(
+                "INSERT INTO sessions (id, source, started_at, ended_at) VALUES (?, 'cron', ?, ?)",
+                (session, at, at),
+            )
+            db.executemany(
+                "INSERT INTO messages (session_id, role, content, timestamp, finish_reason) "
+                "VALUES (?, ?, ?, ?, ?)",
+                [(session, "user", "Read.", at, None), (session, "assistant", words, at, "stop")],
+            )
+    await cron.fire("watch")
+    await bridge.start()
+    await heard(room, "Reading now.")
+
+    left_out, *late, newest = texts(room)
+    assert "146 earlier runs" in left_out
+    assert [text.rpartition("\n")[2] for text in late] == [f"Reading {n}." for n in range(146, 150)]
+    then = datetime.fromtimestamp(first + 146, ZONE)
+    assert f"at {then:%H:%M} (Pacific/Chatham), when the job `watch` ran" in late[0]
+    assert newest == "@Ann Reading now."
+
+    await cron.fire("watch")
+    await room.turn(tool("cronjob", action="list"), by=ann)
+    await room.until(lambda: len(later(room)) > 6)
+    assert texts(room)[6:] == ["@Ann Reading now."]
+
+
+async def test_an_hour_in_hermess_zone_is_told_in_the_persons(chips, bridge, cron, ann):
+    room, tomorrow = chips.home, datetime.now(ZONE) + timedelta(days=1)
+    await room.turn(
+        create("theirs", "Ring.", tomorrow.isoformat())
+        + create("often", "Ring.", "every 1d")
+        + create("morning", "Ring.", "0 9 1 7 *"),
+        by=ann,
+    )
+    await claimed(bridge, 3)
+    told = await heard(room, "`morning`")
+    due = datetime.fromisoformat((await cron.jobs())["morning"]["next_run_at"]).astimezone(ZONE)
+    assert f"Jul at {due:%H:%M} (Pacific/Chatham)" in told.text and f"{due:%H:%M}" != "09:00"
+
+    await room.turn(tool("cronjob", action="remove", job_id="theirs"), by=ann)
+    await claimed(bridge, 2)
+    assert later(room) == [told]
+
+
+async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_it_is_deleted(
+    chips, bridge, hermes, cron
+):
+    room = await chips.room_with_agent("Plans")
+    await room.turn(
+        create("Marmalade daily", say("Marmalade report."), "every 1d")
+        + create("Marmalade once", say("Buy marmalade."), "1d")
+    )
+    await claimed(bridge, 2)
+    made = [job["id"] for name, job in (await cron.jobs()).items() if "Marmalade" in name]
+    other = chips.open_room("Copy")
+    await other.ask_for_fork(room.agent).joined()
+    await other.turn(tool("cronjob", action="list"))
+
+    room.archive()
+    await until(lambda: stored_paused(hermes, "Marmalade daily"), "the job to be paused")
+    await cron.fire("Marmalade once")
+    assert texts(room) == []
+    room.unarchive()
+    await heard(room, "Buy marmalade.")
+    await until(lambda: not stored_paused(hermes, "Marmalade daily"), "the job to be resumed")
+    await cron.fire("Marmalade daily")
+    await room.turn(tool("cronjob", action="list"))
+    await heard(room, "Marmalade report.")
+    assert (len(later(room)), later(other)) == (2, [])
+    assert all([await cron.sessions(job) for job in made])
+
+    room.erase()
+
+    def no_word_is_left():
+        stored = b"".join(path.read_bytes() for path in bridge.paths.state.glob("*.db*"))
+        return stored and b"armalade" not in stored
+
+    await until(no_word_is_left, "the bridge to forget the room")
+    assert not [name for name in await cron.jobs() if "Marmalade" in name]
+    assert not any([await cron.sessions(job) for job in made])
+    assert not any((hermes.home / "cron" / "output" / job).exists() for job in made)
+
+
+async def test_a_background_sub_agents_result_arrives_once_though_the_bridge_was_off(
+    chips, start_bridge, hermes22, model, ann
+):
+    bridge = await start_bridge(hermes22)
+    room, gate = chips.home, model.hold()
+    await room.turn("[[say Nothing to wait for.]]")
+    assert owed(bridge) == []
+    tasks = [{"goal": f"Count {gate} {say('Twelve files.')}"}, {"goal": "Sort [[fail 500]]"}]
+    await room.turn(tool("delegate_task", tasks=tasks) + "[[say On it.]]", by=ann)
+    await gate.reached()
+    await bridge.kill()
+    gate.release()
+    await bridge.start()
+    await heard(room, "Twelve files.")
+    await bridge.restart()
+    await room.turn("[[say Still here.]]")
+
+    (text,) = texts(room)
+    assert text.startswith("@Ann My background task `Count ")
+    assert "has ended:\n\nTwelve files.\n\nMy background task `Sort [[fail 500]]` failed" in text
+    assert owed(bridge) == []

@@ -1,0 +1,152 @@
+"""What a real scheduler takes minutes or a crash to bring about, against canned replies."""
+
+import asyncio
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+
+import httpx
+import pytest
+
+from chips_hermes.bridge.hub import Hub
+from chips_hermes.bridge.later import subagents, voice
+from chips_hermes.bridge.later.jobs import OVERDUE_AFTER, Round
+from chips_hermes.bridge.later.ledger import Delegated, Ledger, Scheduled
+from chips_hermes.bridge.launch import ConfiguredAgent, Launch
+from chips_hermes.chips.credentials import Credentials
+from chips_hermes.hermes.cron import Job
+from chips_hermes.hermes.profile import Profile
+from chips_hermes.paths import Paths
+from chips_hermes.store.records import Room
+from chips_hermes.store.state import Store
+
+URL = "http://hermes.test"
+PROFILE = Profile("default", URL, URL, "k" * 32, "a test", None, None)
+WHOSE = {"room": "room", "profile": ("default", URL), "asker": "usr_1"}
+
+
+class Scene:
+    def __init__(self, hub, routes):
+        self.hub, self.routes, self.sessions = hub, routes, []
+        self.start = time.time() - 200
+        routes.get(f"{URL}/api/sessions").mock(
+            side_effect=lambda _: httpx.Response(200, json={"data": self.sessions[::-1]})
+        )
+        Ledger(hub).add(Scheduled(id="j1", since=self.start, name="tea", **WHOSE))
+
+    def at(self, second):
+        return datetime.fromtimestamp(self.start + second, UTC)
+
+    def fired(self, second, words=None, *, ended=True):
+        session, at = f"cron_j1_20300101_{second:06}", self.start + second
+        self.sessions.append({"id": session, "started_at": at, "ended_at": at if ended else None})
+        said = [{"role": "assistant", "content": words, "finish_reason": "stop"}] if words else []
+        rows = [{"role": "user", "content": "Go."}, *said]
+        self.routes.get(f"{URL}/api/sessions/{session}/messages").respond(json={"data": rows})
+
+    async def look(self, waited=0, *, listed=True, **fields):
+        """The texts that this look posted."""
+        before = len(self.posts)
+        job = {"id": "j1", "name": "tea", "schedule": {"kind": "interval"}}
+        job = Job.model_validate(job | {"next_run_at": self.at(100)} | fields)
+        (promise,) = Ledger(self.hub).all()
+        listing = {"j1": job} if listed else {}
+        await Round(self.hub, self.hub.line(PROFILE), listing).look(promise, waited)
+        return self.posts[before:]
+
+    @property
+    def posts(self):
+        return [entry.body["text"] for entry in self.hub.store.outbox.waiting("room")]
+
+
+@pytest.fixture
+async def scene(tmp_path, respx_mock):
+    paths = Paths(tmp_path / "config.json", tmp_path / "state", tmp_path / "log")
+    agent = ConfiguredAgent("hermes:default:hermes", "Hermes", PROFILE, tmp_path, None)
+    credentials = Credentials(url="http://chips.test", token="t" * 32)
+    launch = Launch(paths, credentials, (agent,), tmp_path, None, frozenset(), False, tmp_path)
+    with closing(Store(paths.database)) as store:
+        hub = Hub(launch, store, asyncio.TaskGroup())
+        hub.closing = True  # It starts no task, so what is posted stays in the outbox.
+        ann = {"participant_id": "usr_1", "handle": "@Ann", "time_zone": "Not/AZone"}
+        store.rooms.save(Room("room", "agent", "space", "session", people={"members": [ann]}))
+        yield Scene(hub, respx_mock)
+        await hub.close()
+
+
+async def test_a_job_that_keeps_failing_says_so_once_until_it_has_worked(scene):
+    said = []
+    for second, words in enumerate([None, None, "Fine.", None], 1):
+        scene.fired(second, words)
+        error = None if words else "No credit"
+        said.append(await scene.look(last_run_at=scene.at(second + 0.5), last_error=error))
+    assert [len(each) for each in said] == [1, 0, 1, 1]
+    assert "(UTC), the job `tea` failed. Hermes said: `No credit` It stays" in said[0][0]
+    assert said[2] == ["@Ann Fine."]
+
+
+async def test_a_firing_that_failed_before_it_had_a_session_follows_the_one_that_worked(scene):
+    scene.fired(1, "Fine.")
+    worked, failed = await scene.look(last_run_at=scene.at(9), last_error="No key")
+    assert worked == "@Ann Fine." and "`No key`" in failed
+
+
+async def test_a_firing_that_hermes_died_in_is_told_once(scene):
+    scene.fired(1, ended=False)
+    once = {"schedule": {"kind": "once"}}
+    assert await scene.look(latest_execution={"status": "running"}, **once) == []
+    lost = {"status": "unknown", "finished_at": scene.at(9)}
+    (said,) = await scene.look(latest_execution=lost, **once)
+    assert "Hermes went down while it ran" in said
+    assert await scene.look(OVERDUE_AFTER + 1, latest_execution=lost, **once) == []
+    assert await scene.look(listed=False) == []
+    assert Ledger(scene.hub).all() == []
+
+
+async def test_a_job_that_is_removed_as_it_runs_is_still_waited_for(scene):
+    scene.fired(1, ended=False)
+    assert await scene.look(listed=False) == []
+    scene.sessions.clear()
+    scene.fired(1, "Just in time.")
+    assert await scene.look(listed=False) == ["@Ann Just in time."]
+
+
+async def test_a_job_that_no_scheduler_runs_is_told_once(scene):
+    assert await scene.look(OVERDUE_AFTER - 1) == []
+    (said,) = await scene.look(OVERDUE_AFTER + 1)
+    assert "`tea` was due, but Hermes has not run it" in said
+    assert await scene.look(OVERDUE_AFTER + 2) == []
+
+
+@pytest.mark.parametrize(("due", "posts"), [(100, 1), (1000, 0)])
+async def test_a_reminder_that_leaves_no_trace_is_told_only_if_it_was_due(scene, due, posts):
+    await scene.look(schedule={"kind": "once"}, next_run_at=scene.at(due))
+    assert ["left no result" in each for each in await scene.look(listed=False)] == [True] * posts
+    assert Ledger(scene.hub).all() == []
+
+
+async def test_a_bare_script_on_another_machine_is_told_to_be_out_of_reach(scene):
+    (said,) = await scene.look(no_agent=True, schedule={"kind": "once", "display": "once in 1h"})
+    assert "I cannot post what the job `tea` prints" in said
+    assert await scene.look(listed=False) == []
+
+
+async def test_a_frequent_job_leaves_the_model_its_newest_results_and_other_notes(scene):
+    scene.hub.turns.note("room", "Your last turn was stopped.")
+    (promise,) = Ledger(scene.hub).all()
+    for number in range(60):
+        await voice.say(scene.hub, promise, {str(number): f"Reading {number}."})
+    other, *notes = scene.hub.store.rooms["room"].notes
+    assert other == "Your last turn was stopped."
+    assert [note.rpartition("> ")[2] for note in notes] == [f"Reading {n}." for n in range(50, 60)]
+
+
+async def test_a_sub_agent_that_never_reports_is_given_up_after_a_day(scene):
+    scene.routes.get(f"{URL}/api/sessions/session/messages").respond(json={"data": []})
+    for hours in (23, 25):
+        since = time.time() - hours * 3600
+        promise = Delegated(id=f"after{hours}", since=since, session="session", **WHOSE)
+        Ledger(scene.hub).add(promise)
+        await subagents.look(scene.hub, scene.hub.line(PROFILE), promise)
+    assert ["has not reported back" in each for each in scene.posts] == [True]
+    assert [each.id for each in Ledger(scene.hub).all()] == ["j1", "after23"]
