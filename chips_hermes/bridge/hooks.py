@@ -24,3 +24,5 @@ class Hooks:
     measured: list[Callable[[str], None]] = field(default_factory=list)
     # Called inside the transaction that ends a turn, so that what follows from it is never lost.
     turn_ended: list[Callable[[str, Turn], None]] = field(default_factory=list)
+    # Before the sessions of a room that the owner deleted are. One that raises Away is repeated.
+    deleting: list[Callable[[str], Awaitable[None]]] = field(default_factory=list)

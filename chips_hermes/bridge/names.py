@@ -26,3 +26,10 @@ def split(name: str) -> tuple[str, str]:
 def numbered(stem: str, suffix: str) -> Iterator[str]:
     yield stem + suffix
     yield from (f"{stem}-{number}{suffix}" for number in itertools.count(2))
+
+
+def is_among(name: str, words: str) -> bool:
+    """Whatever its case, and however its accents are stored: a Mac keeps them apart."""
+    name, words = (unicodedata.normalize("NFC", each).casefold() for each in (name, words))
+    # Only ASCII can run into a name, since other scripts may put no space around one.
+    return re.search(rf"(?a)(?<![\w-]){re.escape(name)}(?!\.?\w)", words) is not None

@@ -33,8 +33,8 @@ async def upload(hub: Hub, room: str, event: Event) -> Event:
         by_path = (v for v in versions if Path(v.path).resolve() == Path(parcel["source"]))
         was = next(by_path, None) or next((v for v in versions if v.name == parcel["name"]), None)
         if was:
-            parcel["name"] = was.name
-            parcel["replaces"] = was.attachment if was.sha256 != parcel["sha256"] else None
+            # Even unchanged: sent unchecked, it would undo what someone has posted since.
+            parcel["name"], parcel["replaces"] = was.name, was.attachment
         try:
             parcel["id"] = await files.upload(hub.api, Path(parcel["copy_at"]), parcel["name"])
             parcel["uploaded"] = time.time()
@@ -63,9 +63,8 @@ def sent(store: Store, room: str, event: Event) -> None:
 def drop_stale(hub: Hub, room: str, event: Event, refusal: str) -> None:
     """Someone changed a file first. Chips's refusal starts with its name."""
     changed = [each for each in event["parcels"] if each.get("replaces")] or event["parcels"]
-    for parcel in [each for each in changed if refusal.startswith(each["name"] + " ")] or changed[
-        :
-    ]:
+    named = [each for each in changed if refusal.startswith(each["name"] + " ")]
+    for parcel in named or list(changed):
         _leave_out(event, parcel, "someone changed it meanwhile. Ask me to redo my change.")
         hub.turns.note(
             room,
@@ -86,6 +85,13 @@ def drop_all(event: Event, why: str) -> bool:
 def discard(event: Event) -> None:
     for parcel in event.get("parcels", ()):
         _remove(Path(parcel["copy_at"]))
+
+
+def discard_room(hub: Hub, room: str) -> None:
+    """The copies of a room that is gone. Each one's name starts with its turn's id."""
+    for path in hub.courier.spool.glob("*"):
+        if hub.store.past.room_of(path.name.partition("-")[0]) == room:
+            _remove(path)
 
 
 def sweep(spool: Path, waiting: Iterable[Event]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -110,7 +111,10 @@ class Roster:
             return room
         if not room.present:
             room.present = True
-            self._hub.chores.put_away(room, False)
+            self._hub.chores.put_away(room)
+            if room.unclaimed:
+                self._hub.chores.claim(room, "")
+            self._store.once_committed(partial(self._hub.changed, room.id))
         self._store.rooms.save(room)
         if record:
             record.space = space
@@ -139,28 +143,33 @@ class Roster:
             agent = self.standing_for(self.main)
         return agent or Agent(room.agent, room.agent, "Agent")
 
-    def seat(self, agent: Agent) -> Seat:
+    def line(self, agent: Agent) -> Line:
         """Raises ConfigError for an agent that the config no longer covers."""
         launch = self._hub.launch
+        made = launch.inheritance.made if launch.inheritance else {}
+        if agent.id and agent.id in made:
+            return self._hub.line(made[agent.id])
+        if configured := self._configured.get(agent.origin or ""):
+            return self._hub.line(configured.profile)
+        if agent.origin is None and agent.profile is None:
+            return self._hub.line(self.main.profile)
+        for profile in (*(each.profile for each in launch.agents), *made.values()):
+            if profile.name == agent.profile and (agent.copy or agent.origin is None):
+                return self._hub.line(profile)
+        raise ConfigError(
+            f"{agent.name} is no longer in the bridge's config.",
+            "Add it again and restart the bridge, or remove the agent in Chips.",
+        )
+
+    def seat(self, agent: Agent) -> Seat:
+        """Raises ConfigError, as `line` does."""
+        launch, line = self._hub.launch, self.line(agent)
         configured = self._configured.get(agent.origin or "")
-        made = launch.inheritance.made.get(agent.id or "") if launch.inheritance else None
-        if configured or made:
-            profile = made or (configured or self.main).profile
-        elif agent.origin is None and agent.profile is None:
-            profile = self.main.profile
-        else:
-            heirs = [each.profile for each in launch.agents if each.profile.name == agent.profile]
-            if not heirs or not (agent.copy or agent.origin is None):
-                raise ConfigError(
-                    f"{agent.name} is no longer in the bridge's config.",
-                    "Add it again and restart the bridge, or remove the agent in Chips.",
-                )
-            profile = heirs[0]
         folder = configured.folder if configured else launch.shared_folder
         if folder is None:
             folder = launch.folders / (agent.folder or self._choose_folder(agent, configured))
         model = (configured or self.main).model if configured or agent.origin is None else None
-        return Seat(self._hub.line(profile), folder, model)
+        return Seat(line, folder, model)
 
     def _choose_folder(self, agent: Agent, configured: ConfiguredAgent | None) -> str:
         taken = {(each.folder or "").casefold() for each in self._store.agents.all()}

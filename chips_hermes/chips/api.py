@@ -70,7 +70,7 @@ class Api:
     def read(self, response: httpx.Response) -> dict[str, Any]:
         status = response.status_code
         try:
-            body = read_object(response.content or b"{}")
+            body = read_object(response.content or (b"{}" if response.is_success else b""))
         except ValueError:
             # A captive portal or a proxy is speaking, whatever the status says.
             if status != 413:

@@ -1,6 +1,7 @@
 """Reads, forks, archives and deletes sessions."""
 
 import hashlib
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,6 +16,7 @@ PREFIX = "chips-"
 _ARCHIVED = "[archived] "
 _LONGEST_TITLE = 100
 _LONGEST_LINEAGE = 200
+_CONTINUATION = re.compile(r"\d{8}_\d{6}_[0-9a-f]{6}")  # How Hermes names a compressed session.
 
 Message = dict[str, Any]
 
@@ -26,6 +28,7 @@ class Session(Tolerant):
     parent_session_id: str | None = None
     end_reason: str | None = None
     started_at: float = 0
+    api_call_count: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read_tokens: int = 0
@@ -83,7 +86,9 @@ async def get(client: Client, session: str) -> Session | None:
 
 async def transcript(client: Client, session: str) -> Transcript:
     """Follows a compression to the new id, but never a fork, which belongs to another room."""
-    answer = await _call(client, "GET", _path(session, "/messages")) or {"data": []}
+    answer = await _call(client, "GET", _path(session, "/messages"))
+    if answer is None:
+        return Transcript([session], [])
     rows, followed = answer.get("data"), str(answer.get("session_id") or session)
     if not isinstance(rows, list):
         raise Away(f"{client.name} listed no messages for a session.")
@@ -104,20 +109,35 @@ async def _lineage(client: Client, session: str, followed: str) -> list[str]:
     lineage = [session]
     if chain and chain[0].id == session:
         for parent, child in pairwise(chain):
-            if parent.end_reason != "compression" or child.id.startswith(PREFIX):
+            if not _continues(parent, child):
                 break
             lineage.append(child.id)
     return lineage
 
 
+def _continues(parent: Session, child: Session) -> bool:
+    # A session keeps the first reason that ended it, so a fork hides a later compression.
+    if parent.end_reason == "branched":
+        return _CONTINUATION.fullmatch(child.id) is not None
+    return parent.end_reason == "compression" and not child.id.startswith(PREFIX)
+
+
+async def branch(client: Client, session: str, copy: str) -> None:
+    """Fork it from the id that it has now."""
+    await fork(client, (await transcript(client, session)).lineage[-1], copy)
+
+
 async def fork(client: Client, session: str, copy: str) -> None:
     """Harmless to repeat. A session that never spoke leaves nothing to copy."""
     try:
-        await _call(client, "POST", _path(session, "/fork"), json={"id": copy})
+        answer = await _call(client, "POST", _path(session, "/fork"), json={"id": copy})
     except Refused:
         # 409 is the repeat. 0.19 also answers 400, for a title it dislikes, once it has copied.
         if await get(client, copy) is None:
             raise
+        return
+    if answer and _ARCHIVED in str(answer.get("session")):  # It takes its original's title.
+        await _mark_title(client, copy, archived=False)
 
 
 async def reclaim(client: Client, session: str) -> Transcript:
@@ -148,23 +168,41 @@ async def peek(client: Client, session: str) -> list[Message]:
     return messages or []
 
 
+async def destroy(client: Client, session: str) -> None:
+    """Delete it under every id that it has had since. A fork keeps its own messages."""
+    # Newest first: once a session is gone, nothing leads to its continuation.
+    for each in reversed((await transcript(client, session)).lineage):
+        for doomed in (name(each, "glance"), name(each, "moved"), each):  # A crash may leave those.
+            await delete(client, doomed)
+
+
 async def delete(client: Client, session: str) -> None:
-    await _call(client, "DELETE", _path(session))
+    try:
+        await _call(client, "DELETE", _path(session))
+    except Refused as refusal:
+        if refusal.status != 409:
+            raise
+        raise Away(f"{client.name} is still working in a session that is to be deleted.") from None
 
 
 async def set_archived(client: Client, session: str, archived: bool) -> None:
     try:
         await _call(client, "PATCH", _path(session), json={"archived": archived})
-        return
     except Refused as refusal:
         if refusal.status != 400:
             raise
-    # 0.19 has no such flag. Ending the session cannot be undone, and lets Hermes prune it.
+        # 0.19 has no such flag. Ending the session cannot be undone, and lets Hermes prune it.
+        await _mark_title(client, session, archived)
+
+
+async def _mark_title(client: Client, session: str, archived: bool) -> None:
     if (found := await get(client, session)) is None:
         return
     title = found.title.removeprefix(_ARCHIVED)
     if archived:
         title = (_ARCHIVED + (title or session))[:_LONGEST_TITLE]
+    elif title == session:
+        title = ""
     if title != found.title:
         with suppress(Refused):  # Another session has that title.
             await client.call("PATCH", _path(session), json={"title": title})

@@ -35,6 +35,7 @@ class Room:
     former: list[str] = field(default_factory=list)  # Earlier sessions, which a delete covers too.
     present: bool = True
     unclaimed: bool = False  # Asked for from the +; its turns wait for the claim.
+    keyed: bool = False  # Opened from the + for this harness, so Chips counts it as its own.
     untitled: bool = False  # Its first words will title it.
     forked: bool = False  # Copied since its last run.
     paused: bool = False

@@ -103,7 +103,7 @@ async def _answer_unclaimed(hub: Hub) -> None:
         said = [line for line in context.lines if line.message_id and line.sender.workspace_role]
         if not said:
             with hub.store.transaction():
-                placement.claim(hub, space, untitled=True)
+                placement.claim(hub, space, keyed=True, untitled=True)
         else:
             last, who = said[-1], said[-1].sender
             sender = Sender(
@@ -120,7 +120,7 @@ async def _answer_unclaimed(hub: Hub) -> None:
                 "context": {"lines": said[:-1], "files": context.files},
             }
             with hub.store.transaction():
-                placement.claim(hub, space, untitled=True)
+                placement.claim(hub, space, keyed=True, untitled=True)
                 talk.on_message(hub, Message.model_validate(message))
 
 

@@ -39,10 +39,7 @@ def _named(work: Work, message: Message | None) -> list[Attachment]:
         Attachment(filename=each.name, **each.model_dump(exclude={"name"}))
         for each in message.context.files or earlier
         if each.name not in attached
-        and (
-            each.name in room.wanted
-            or re.search(rf"(?i)(?a:(?<!\w)){re.escape(each.name)}(?a:(?!\w))", words)
-        )
+        and (each.name in room.wanted or names.is_among(each.name, words))
     ]
     return named + list(message.replying_to.attachments if message.replying_to else ())
 
