@@ -11,7 +11,7 @@ from chips_hermes.bridge import parcels
 from chips_hermes.chips import outgoing, text
 from chips_hermes.chips.api import Away, Refused
 from chips_hermes.chips.socket import Unanswered
-from chips_hermes.turn.happenings import Decided
+from chips_hermes.turn.happenings import Decided, Replied
 
 if TYPE_CHECKING:
     from chips_hermes.bridge.hub import Hub
@@ -149,3 +149,5 @@ class Courier:
             self._drop(event)
             if event["type"] == "approval.request":
                 self._hub.turns.feed(room, Decided(event["approval_id"], "denied"), event["run_id"])
+            elif event["type"] == "question.ask":
+                self._hub.turns.feed(room, Replied(event["ask_id"]), event["run_id"])

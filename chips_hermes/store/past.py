@@ -8,6 +8,7 @@ KEPT_FOR = 30 * 24 * 3600
 KEPT_AT_MOST = 20_000
 REPLY_KEPT = 16_000
 FILES_KEPT = 200
+_UNFINISHED = "SELECT ifnull(json_extract(body, '$.turn'), '') FROM queue"
 
 
 class Version(NamedTuple):
@@ -78,7 +79,7 @@ class Past:
     def prune(self, now: float) -> None:
         for table in ("turns", "replies"):
             self._db.rows(
-                f"DELETE FROM {table} WHERE room NOT IN (SELECT room FROM queue) "
+                f"DELETE FROM {table} WHERE id NOT IN ({_UNFINISHED}) "
                 f"AND (at < ? OR rowid <= (SELECT max(rowid) FROM {table}) - ?)",
                 now - KEPT_FOR,
                 KEPT_AT_MOST,
