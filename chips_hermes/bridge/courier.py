@@ -81,6 +81,8 @@ class Courier:
     async def _drain(self, room: str) -> None:
         try:
             while True:
+                # Before its claim, a run would be the harness's, and outlast its agent's leaving.
+                await self._hub.until(room, lambda: not self._hub.roster.awaits_claim(room))
                 await self._hub.socket.live.wait()
                 if not (waiting := self._outbox.waiting(room, 1)):
                     return

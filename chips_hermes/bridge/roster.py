@@ -133,6 +133,10 @@ class Roster:
                 return room
         return None
 
+    def awaits_claim(self, room: str) -> bool:
+        record = self._store.rooms.get(room)
+        return record is not None and record.unclaimed and record.present
+
     def actor(self, room: Room) -> dict[str, str] | None:
         as_agent = self.has_agents and room.agent != self.harness
         return {"kind": "agent", "id": room.agent} if as_agent else None
