@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import AsyncExitStack, closing
 
-from chips_hermes.bridge import plugin
+from chips_hermes.bridge import later, plugin, settings
 from chips_hermes.bridge.hearing.arrival import forget_other_harness
 from chips_hermes.bridge.hearing.intake import Intake
 from chips_hermes.bridge.hub import Hub
@@ -40,8 +40,11 @@ async def _run(hub: Hub) -> None:
     try:
         hub.report.open()
         plugin.attach(hub)
+        later.attach(hub)
+        accepts = list(hub.frames)
+        accepts += settings.attach(hub)
         hub.spawn(hub.report.keep_up)
-        hub.spawn(hub.socket.run, intake, list(hub.frames))
+        hub.spawn(hub.socket.run, intake, accepts)
         await asyncio.sleep(_CATCH_UP_WITHIN)
         intake.resume()
         while True:

@@ -1,11 +1,13 @@
 """Sets on one run's agent what Hermes only lets a whole profile choose. Each run has a new one."""
 
 import logging
+import sys
 from typing import Any
 
-from . import host
-
 log = logging.getLogger(__name__)
+
+# In tokens. The usual tail is sized for a full window, and could be the whole conversation.
+_TAIL_WHEN_ASKED = 4000
 
 
 def apply(session: str, wanted: dict[str, Any]) -> None:
@@ -13,7 +15,7 @@ def apply(session: str, wanted: dict[str, Any]) -> None:
     if not wanted:
         return
     try:
-        agent = host.running_agent(session)
+        agent = _running_agent(session)
         if effort := wanted.get("effort"):
             off = effort == "none"
             agent.reasoning_config = {"enabled": not off} | ({} if off else {"effort": effort})
@@ -23,6 +25,13 @@ def apply(session: str, wanted: dict[str, Any]) -> None:
             _compact_once(agent)
     except Exception:
         log.exception("This Hermes did not take the agent's settings from Chips: %s", wanted)
+
+
+def _running_agent(session: str) -> Any:
+    """No hook is given the agent, but the API server lists those of its runs."""
+    gateway = sys.modules["gateway.run"]._gateway_runner_ref()
+    lists = (getattr(each, "_active_run_agents", {}) for each in list(gateway.adapters.values()))
+    return [a for each in lists for a in list(each.values()) if a.session_id == session][-1]
 
 
 def _limit(agent: Any, percent: int) -> None:
@@ -42,5 +51,6 @@ def _compact_once(agent: Any) -> None:
         del compressor.should_compress
         return True
 
+    compressor.tail_token_budget = min(compressor.tail_token_budget, _TAIL_WHEN_ASKED)
     compressor.should_compress = say_yes_once
     agent.compression_enabled = True

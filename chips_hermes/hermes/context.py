@@ -1,0 +1,178 @@
+"""The files that Hermes builds an agent from: where each is, and how to change one safely."""
+
+import fcntl
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from chips_hermes import redact
+from chips_hermes.errors import ConfigError, HermesError
+from chips_hermes.hermes import home
+from chips_hermes.hermes.setup import files
+from chips_hermes.textfile import LARGEST, read_text, shown
+
+SOUL, PROJECT, USER, MEMORY = "SOUL.md", "AGENTS.md", "USER.md", "MEMORY.md"
+RIVALS = (".hermes.md", "HERMES.md")  # Hermes reads either in place of AGENTS.md.
+_MEMORIES = {
+    MEMORY: ("memory_enabled", "memory_char_limit", 2200),
+    USER: ("user_profile_enabled", "user_char_limit", 1375),
+}
+_BETWEEN_ENTRIES = "\n§\n"
+# Hermes cuts the middle out of a longer file: 6% of the window at 4 characters a token, or this.
+_LEAST_LIMIT, _CHARACTERS_A_TOKEN = 20_000, 0.24
+_NO_FOLDER = ("", ".", "auto", "cwd")
+_LOCK_WITHIN = 10.0
+
+
+class Changed(HermesError):
+    """The file is no longer the one that the person saw."""
+
+
+@dataclass(frozen=True)
+class Place:
+    name: str
+    path: Path
+    limit: int  # In characters.
+    limit_setting: str
+    unread: str = ""  # Why Hermes does not read it.
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str = ""
+    too_large: bool = False
+    why_read_only: str = ""
+    misencoded: bool = False  # Hermes reads only UTF-8.
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+
+def project_folder(hermes_home: Path) -> Path:
+    """Where a gateway looks for AGENTS.md. Raises ConfigError."""
+    env = home.read_env(hermes_home)
+    configured = home.setting(home.read_settings(hermes_home), "terminal", "cwd")
+    for named in (configured, env.get("TERMINAL_CWD"), env.get("MESSAGING_CWD")):
+        if isinstance(named, str) and named.strip() not in _NO_FOLDER:
+            return hermes_home / os.path.expanduser(named.strip())  # noqa: PTH111  Never raises.
+    return Path.home()
+
+
+def places(profile_home: Path, project: Path) -> list[Place]:
+    """Raises ConfigError."""
+    settings = home.read_settings(profile_home)
+    window = _count(home.setting(settings, "model", "context_length"), 0)
+    usual = max(_LEAST_LIMIT, int(window * _CHARACTERS_A_TOKEN))
+    limit = (_count(settings.get("context_file_max_chars"), usual), "context_file_max_chars")
+    spellings = (project / PROJECT, project / PROJECT.lower())
+    rules = next(filter(os.path.lexists, spellings), spellings[0])
+    found = [
+        Place(SOUL, profile_home / SOUL, *limit),
+        Place(PROJECT, rules, *limit, _why_passed_over(project)),
+    ]
+    for name in (USER, MEMORY):
+        switch, size, usual = _MEMORIES[name]
+        off = home.setting(settings, "memory", switch) is False
+        unread = f"Hermes does not read it: memory.{switch} is off in config.yaml." if off else ""
+        most = _count(home.setting(settings, "memory", size), usual)
+        found.append(Place(name, profile_home / "memories" / name, most, f"memory.{size}", unread))
+    return found
+
+
+def _count(value: object, usual: int) -> int:
+    return value if type(value) is int and value > 0 else usual
+
+
+def _why_passed_over(project: Path) -> str:
+    if not os.path.isdir(project):  # noqa: PTH112  Never raises.
+        return "Hermes's working folder does not exist. Correct terminal.cwd in config.yaml."
+    upwards = [project, *project.parents]
+    top = next((n for n, each in enumerate(upwards) if os.path.lexists(each / ".git")), 0)
+    for folder in upwards[: top + 1]:
+        for name in RIVALS:
+            if os.path.lexists(folder / name):
+                return f"Hermes reads the project's {name} in its place."
+    return ""
+
+
+def read(place: Place) -> Content:
+    """Never raises. A file that does not exist is empty."""
+    path = place.path
+    # A project may be a stranger's, whose link could lead to any file of the user's.
+    if place.name == PROJECT and not _real(path).is_relative_to(_real(path.parent)):
+        return Content(why_read_only="It is a link to a file outside the project.")
+    with suppress(OSError):
+        if path.stat().st_size > LARGEST:
+            return Content(too_large=True, why_read_only="It is too large.")
+    try:
+        text = read_text(path, fallback="cp1252") or ""
+    except ConfigError as error:
+        return Content(why_read_only=str(error).replace(shown(path), "It"))
+    if "\0" in text:
+        return Content(why_read_only="It is not text. Save it as UTF-8.")
+    if (struck := redact.strike(text)) != text:
+        return Content(struck, why_read_only="It holds a key. Edit it on Hermes's machine.")
+    return Content(text, why_read_only=place.unread, misencoded=bool(text) and not _is_utf8(path))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _is_utf8(path: Path) -> bool:
+    try:
+        return "\0" not in path.read_bytes().decode()
+    except (OSError, UnicodeError):
+        return False
+
+
+def save(place: Place, text: str, seen: str) -> bool:
+    """Whether anything was written. `seen` is the hash of what was edited. Blocks."""
+    text = text.lstrip(files.BOM).replace("\r\n", "\n").replace("\r", "\n")
+    with files.explained(place.path), _locked(place) if place.name in _MEMORIES else nullcontext():
+        now = read(place)
+        if now.why_read_only:
+            raise HermesError(f"{place.name} cannot be changed from Chips.", now.why_read_only)
+        if now.hash != seen:
+            raise Changed(f"{place.name} has changed since you opened it.", "Edit it again.")
+        if text == now.text and not now.misencoded:
+            return False
+        files.replace(place.path, _fitted(place, text).encode())
+    return True
+
+
+def _fitted(place: Place, text: str) -> str:
+    if "\0" in text:
+        raise HermesError("That is not text: it holds a NUL.", "Take that character out.")
+    if place.name in _MEMORIES:
+        # Hermes stops writing to a memory that is not laid out exactly as its own tool does it.
+        entries = (entry.strip() for entry in f"\n{text}\n".split(_BETWEEN_ENTRIES))
+        text = _BETWEEN_ENTRIES.join(filter(None, entries))
+    if (size := len(text.strip())) > place.limit:
+        raise HermesError(
+            f"Hermes takes {place.limit:,} characters of {place.name}, and this has {size:,}.",
+            f"Shorten it, or raise {place.limit_setting} in Hermes's config.yaml.",
+        )
+    return text
+
+
+@contextmanager
+def _locked(place: Place) -> Iterator[None]:
+    """Hermes's own lock. Its file must stay, or a Hermes that waits on it would lock nothing."""
+    place.path.parent.mkdir(mode=0o700, exist_ok=True)
+    give_up_at = time.monotonic() + _LOCK_WITHIN
+    with place.path.with_name(f"{place.path.name}.lock").open("a") as lock:
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > give_up_at:
+                    raise HermesError(f"Hermes is writing {place.name}.", "Try again.") from None
+                time.sleep(0.05)
+        yield

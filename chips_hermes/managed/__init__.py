@@ -1,0 +1,1 @@
+"""The settings that Chips shows: a module for each, and in `loop` all that they share."""
