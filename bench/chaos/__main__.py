@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from bench.chaos.plan import plan
-from bench.chaos.storm import play
+from bench.chaos.storm import HERMESES, play
 from chips_hermes.errors import BridgeError
 
 
@@ -27,7 +27,7 @@ def main() -> int:
     add("--kills", type=count, help="SIGKILLs of the bridge; default: 1 in 5 turns")
     add("--cuts", type=count, help="faults on either connection; default: 1 in 10 turns")
     add("--restarts", type=count, help="of Hermes; default: 1 in 250 turns")
-    add("--stand-in", action="store_true", help="use the stand-in 0.22, not the real Hermes")
+    add("--hermes", choices=HERMESES, default="0.19", help="0.22 is the stand-in; default: 0.19")
     given = parser.parse_args()
     if not given.turns:
         parser.error("--turns must be 1 or more")
@@ -39,7 +39,7 @@ def main() -> int:
     folder = Path(tempfile.mkdtemp(prefix="chips-hermes-chaos-")).resolve()
     print(f"Seed {given.seed}. Logs are in {folder}, which is kept unless all goes well.")
     try:
-        verdict = asyncio.run(play(steps, folder, stand_in=given.stand_in, tell=print))
+        verdict = asyncio.run(play(steps, folder, against=given.hermes, tell=print))
     except BridgeError as error:
         print(error, file=sys.stderr)
         return 1

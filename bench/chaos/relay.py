@@ -51,6 +51,7 @@ class Relay:
         self._traps: list[Trap] = []
         home.mkdir(parents=True, exist_ok=True)
         shutil.copy(hermes.home / "config.yaml", home)
+        (home / "plugins").symlink_to(hermes.home / "plugins")
         env = (hermes.home / ".env").read_text()
         (home / ".env").write_text(env.replace(f"PORT={hermes.port}", f"PORT={self._port}"))
 

@@ -16,6 +16,7 @@ from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.hermes22 import Hermes22, Settings
 from chips_hermes.sandbox.model import ScriptedModel
 
+HERMESES = ("0.19", "0.19+plugin", "0.22")
 ROOMS = 6
 WAITING = 2 * ROOMS  # No more is written while so many messages have no ending.
 
@@ -24,7 +25,7 @@ async def play(
     steps: Sequence[Errand | Blow],
     folder: Path,
     *,
-    stand_in: bool = False,
+    against: str = "0.19",
     patience: float = 120,
     tell: Callable[[str], object] = lambda _: None,
 ) -> Verdict:
@@ -32,9 +33,11 @@ async def play(
     with ScriptedModel(record=False) as model:
         hermes = (
             Hermes22(folder / "hermes", model, settings=Settings(execute=True))
-            if stand_in
+            if against == "0.22"
             else ScratchHermes(folder / "hermes", model)
         )
+        if against == "0.19+plugin" and isinstance(hermes, ScratchHermes):
+            hermes.install_plugin()
         # On a busy machine a Stop takes a while to reach the bridge.
         chips = Chips(Limits(wait=patience, crossing=15))
         async with hermes, chips, Relay(hermes, folder / "relay") as relay:
@@ -104,7 +107,7 @@ class _Storm:
                 if event["type"] == "approval.request":
                     card = self._chips.workspace.cards[event["approval_id"]]
                     shown = f"echo {errand.number} >>" in card.text
-                    card.approve() if shown and errand.kind is Kind.ALLOWED else card.deny()
+                    card.approve() if shown and errand.kind is not Kind.DENIED else card.deny()
                 elif errand.kind is Kind.STOPPED:
                     run.stop()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from bench.chaos.plan import Errand
+from bench.chaos.plan import Errand, Kind
 from chips_hermes.sandbox.chips import Room, Run
 
 BREACHES = ("lost", "doubled", "reordered", "hanging", "run without a yes", "faults in Chips")
@@ -57,7 +57,7 @@ class Verdict:
 
     def _count(self, errand: Errand, run: Run, marked: int) -> bool:
         """False if the ending is neither the errand's answer nor an honest failure."""
-        denied = any(card.decision == "denied" for card in run.cards)
+        denied = errand.kind is Kind.DENIED and any(c.decision == "denied" for c in run.cards)
         if run.state == "cancelled":
             self.stopped += 1
         elif run.state == "failed":

@@ -2,17 +2,23 @@
 
 import resource
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
 
 from chips_hermes.bridge.turns import LONGEST_QUEUE
+from chips_hermes.sandbox.bridge import installed_command
 from chips_hermes.sandbox.waiting import until
 from chips_hermes.store.past import KEPT_FOR
 
 on_the_stand_in = pytest.mark.parametrize("any_hermes", ["0.22"], indirect=True)
+# Runs a command whose ~/.local is a disk of 4 MB, which no other process has mounted.
+MOUNT = 'mkdir -p ~/.local && mount -t tmpfs -o size=4m none ~/.local && exec "$@"'
+ON_A_SMALL_DISK = ["unshare", "--map-root-user", "--mount", "sh", "-c", MOUNT, "sh"]
 
 
 def execute(bridge, query, *values):
@@ -35,6 +41,31 @@ async def test_a_full_disk_ends_it_with_a_sentence_and_loses_nothing(
     hold.release()
     await bridge.start()
     assert (await replies(2), marks.left) == (["One.", "Two."], ["a", "b"])
+
+
+@on_the_stand_in
+async def test_the_service_waits_out_a_full_disk(chips, make_bridge, relay, model, marks):
+    if subprocess.run(["env", *ON_A_SMALL_DISK, "true"], capture_output=True).returncode:
+        pytest.skip("needs Linux's mount namespaces")
+    command = [*ON_A_SMALL_DISK, *installed_command()]
+    bridge = make_bridge(relay, env=chips.harness_env(), command=command)
+    inside = Path(f"/proc/{bridge.spawn('start', '--service').pid}/root")
+    await chips.connected()
+    room, hold = chips.home, model.hold()
+    room.say(f"{marks.leave('a')} {hold} [[say One.]]")
+    await hold.reached()
+    filler = Path(f"{inside}{bridge.home}/.local/filler")
+    with pytest.raises(OSError, match="No space left"):
+        filler.write_bytes(bytes(2**22))
+    room.say(f"{marks.leave('b')} [[say Two.]]")
+    log = Path(f"{inside}{bridge.paths.log}")
+    await until(lambda: "the disk is full" in log.read_text(), "the service to say why it waits")
+    hold.release()
+    filler.unlink()
+    bridge.configure({})  # Has it try again at once.
+    runs = [await (await room.next_run()).ended() for _ in range(2)]
+    assert ([run.reply for run in runs], marks.left) == (["One.", "Two."], ["a", "b"])
+    assert "Traceback" not in log.read_text()
 
 
 @on_the_stand_in
