@@ -260,6 +260,7 @@ async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_i
     await until(lambda: stored_paused(hermes, "Marmalade daily"), "the job to be paused")
     await cron.fire("Marmalade once")
     assert texts(room) == []
+    assert "armalade" not in json.dumps(owed(bridge))
     room.unarchive()
     await heard(room, "Buy marmalade.")
     await until(lambda: not stored_paused(hermes, "Marmalade daily"), "the job to be resumed")
@@ -269,7 +270,7 @@ async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_i
     assert (len(later(room)), later(other)) == (2, [])
     assert all([await cron.sessions(job) for job in made])
 
-    room.erase()
+    room.erase(agent_too=True)
 
     def no_word_is_left():
         stored = b"".join(path.read_bytes() for path in bridge.paths.state.glob("*.db*"))

@@ -66,7 +66,7 @@ def result(who: Listener, name: str, words: str, at: float, now: float) -> str:
 
 
 def failure(who: Listener, name: str, reason: str, at: float, *, repeats: bool) -> str:
-    why = f"Hermes said: {_code(reason, 500)}" if reason.strip() else "It came to no answer."
+    why = f"The reason: {_code(reason, 500)}." if reason.strip() else "It came to no answer."
     then = (
         "It stays scheduled, and I will say no more of it until it works again."
         if repeats

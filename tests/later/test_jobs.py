@@ -81,7 +81,7 @@ async def test_a_job_that_keeps_failing_says_so_once_until_it_has_worked(scene):
         error = None if words else "No credit"
         said.append(await scene.look(last_run_at=scene.at(second + 0.5), last_error=error))
     assert [len(each) for each in said] == [1, 0, 1, 1]
-    assert "(UTC), the job `tea` failed. Hermes said: `No credit` It stays" in said[0][0]
+    assert "(UTC), the job `tea` failed. The reason: `No credit`. It stays" in said[0][0]
     assert said[2] == ["@Ann Fine."]
 
 
@@ -149,4 +149,4 @@ async def test_a_sub_agent_that_never_reports_is_given_up_after_a_day(scene):
         Ledger(scene.hub).add(promise)
         await subagents.look(scene.hub, scene.hub.line(PROFILE), promise)
     assert ["has not reported back" in each for each in scene.posts] == [True]
-    assert [each.id for each in Ledger(scene.hub).all()] == ["j1", "after23"]
+    assert {each.id for each in Ledger(scene.hub).all()} == {"j1", "after23"}

@@ -17,5 +17,5 @@ def attach(hub: Hub) -> None:
     hub.hooks.instructions.append(partial(claiming.instructions, hub))
     hub.hooks.turn_ended.append(watch.turn_ended)
     hub.hooks.connected.append(watch.wake)
-    hub.hooks.agents_changed.append(watch.wake)
+    hub.hooks.agents_changed.append(watch.rooms_changed)
     hub.hooks.deleting.append(partial(erasing.erase, hub))

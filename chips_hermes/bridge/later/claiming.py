@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from chips_hermes.bridge.hub import Hub
+from chips_hermes.bridge.later import voice
 from chips_hermes.bridge.later.ledger import Delegated, Ledger, Scheduled, Unread
 from chips_hermes.bridge.line import Line
 from chips_hermes.errors import ConfigError
@@ -65,9 +66,8 @@ async def read(hub: Hub, line: Line, turn: Unread) -> None:
             return
         for job in left.jobs:
             log.info("Job %s will report to its room.", job.job_id)
-            promise = Scheduled(
-                id=job.job_id, since=left.began - _STAMPED_WITHIN, name=job.name, **whose
-            )
+            promise = Scheduled(id=job.job_id, since=left.began - _STAMPED_WITHIN, **whose)
+            promise.name = job.name if voice.can_hear(hub, turn) else ""
             if job.next_run_at and job.schedule.startswith("once"):
                 promise.once_at = job.next_run_at.timestamp()
             ledger.add(promise)

@@ -16,6 +16,7 @@ from chips_hermes.turn import later
 
 POSTED_AT_ONCE = 5
 OVERDUE_AFTER = 180  # Three of the scheduler's ticks.
+AT_LEAST_EVERY = 30  # For a job that is changed or run in Hermes, and for a machine that slept.
 _WHILE_FIRING = 2
 _ABANDONED_AFTER = 3600
 
@@ -52,11 +53,14 @@ class Round:
 
         if job and job.running:
             return _WHILE_FIRING
-        if job is None or job.due is None or waited > OVERDUE_AFTER:
+        if job is None or not (job.enabled or job.next_run_at):  # 0.22 lists a finished one.
             return math.inf
-        return max(job.due - time.time(), _WHILE_FIRING)
+        if job.due is None or waited > OVERDUE_AFTER:
+            return AT_LEAST_EVERY
+        return min(max(job.due - time.time(), _WHILE_FIRING), AT_LEAST_EVERY)
 
     async def _shelve(self, promise: Scheduled, job: Job | None) -> None:
+        promise.name = ""
         # A one-off job is left to fire, since Hermes resumes none whose time has passed.
         if job and job.enabled and job.schedule.kind != "once":
             promise.paused = True

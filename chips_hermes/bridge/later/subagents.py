@@ -10,7 +10,7 @@ from chips_hermes.hermes import background, sessions
 from chips_hermes.turn import later
 
 _WAITED_FOR = 24 * 3600
-_SOONEST = 1
+_SOONEST, _LATEST = 1, 60
 
 
 async def look(hub: Hub, line: Line, promise: Delegated) -> float:
@@ -23,4 +23,4 @@ async def look(hub: Hub, line: Line, promise: Delegated) -> float:
         await voice.say(hub, promise, {"end": later.findings(who, each, at, now)}, kept=True)
     elif now - promise.since > _WAITED_FOR:
         await voice.say(hub, promise, {"end": later.never_reported(who, promise.since)}, kept=True)
-    return max((now - promise.since) / 10, _SOONEST)
+    return min(max((now - promise.since) / 10, _SOONEST), _LATEST)

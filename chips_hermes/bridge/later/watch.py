@@ -1,4 +1,4 @@
-"""Looks at each profile that owes a room something. With nothing owed, nothing runs."""
+"""Looks at each profile that owes a room something. With nothing owed, nothing is polled."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.bridge.later import claiming, subagents, voice
-from chips_hermes.bridge.later.jobs import Round
+from chips_hermes.bridge.later.jobs import AT_LEAST_EVERY, Round
 from chips_hermes.bridge.later.ledger import Delegated, Ledger, Promise, Scheduled, Unread, line_to
 from chips_hermes.bridge.line import Line
 from chips_hermes.errors import ConfigError, HermesError, StateError
@@ -19,7 +19,6 @@ from chips_hermes.turn.state import Turn
 
 log = logging.getLogger(__name__)
 
-_AT_LEAST_EVERY = 30  # For a job that is changed or run in Hermes, and for a machine that slept.
 _WHEN_AWAY = 5
 
 
@@ -36,6 +35,13 @@ class Watch:
         if may_have and self._hub.store.past.reached(turn.id):
             claiming.expect(self._hub, room, turn)
             self._hub.store.once_committed(self.wake)
+
+    def rooms_changed(self) -> None:
+        for each in self._ledger.all():
+            # Its room may be one that is being erased, of which no word is to be kept.
+            if isinstance(each, Scheduled) and each.name and not voice.can_hear(self._hub, each):
+                self._ledger.save(each.model_copy(update={"name": ""}))
+        self.wake()
 
     def wake(self) -> None:
         for profile in {promise.profile for promise in self._watched()}:
@@ -58,7 +64,7 @@ class Watch:
     async def _watch(self, line: Line) -> None:
         woken = self._woken[line]
         due_since: dict[tuple[str, float], float] = {}
-        while self._watched(line):
+        while True:
             # Only a bridge that has caught up with Chips knows which rooms are still there.
             await self._hub.socket.live.wait()
             woken.clear()
@@ -68,18 +74,16 @@ class Watch:
             except HermesError as error:  # The line reports its own health.
                 log.debug("Reminders wait for Hermes: %s", error)
                 due_since.clear()
-                wait = _WHEN_AWAY if isinstance(error, Away) else _AT_LEAST_EVERY
+                wait = _WHEN_AWAY if isinstance(error, Away) else AT_LEAST_EVERY
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(wait, _AT_LEAST_EVERY)):
+                async with asyncio.timeout(None if wait == math.inf else wait):
                     await woken.wait()
-        del self._woken[line]
-        self._troubles.pop(line, None)
 
     async def _look(self, line: Line, due_since: dict[tuple[str, float], float]) -> float:
         hub, waits = self._hub, []
         for turn in self._watched(line):
             if isinstance(turn, Unread):
-                await self._alone(line, claiming.read(hub, line, turn))
+                waits.append(await self._alone(line, claiming.read(hub, line, turn)))
         watched = self._watched(line)
         for each in watched:
             if isinstance(each, Delegated):
@@ -103,7 +107,7 @@ class Watch:
                 logged.add(str(error))
                 fault = not isinstance(error, HermesError | ConfigError)
                 log.warning("A job's or sub-agent's result waits: %s", error, exc_info=fault)
-            return _WHEN_AWAY if isinstance(error, Away) else None
+            return _WHEN_AWAY if isinstance(error, Away) else AT_LEAST_EVERY
 
 
 def _waited(
