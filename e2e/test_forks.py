@@ -238,7 +238,13 @@ async def test_a_compressed_session_forks_from_its_latest_id(
     oldest = await sessions.of("oldest-words")
     for _ in range(4):
         await first.turn("filler [[repeat 6000 lorem ]]")
-    await first.turn("[[usage 120000 10]] [[run true]] [[say Compressed.]]")
+    # An earlier fork, in the very turn that compresses, must not hide the compression.
+    gate = model.hold()
+    first.say(f"{gate} [[usage 120000 10]] [[run true]] [[say Compressed.]]")
+    await gate.reached()
+    assert "oldest-words" in (await shown(model, await fork(chips, first, "Early"))).text
+    gate.release()
+    await (await first.next_run()).ended()
     await first.turn("newest-words")
     latest = await sessions.of("newest-words")
     assert (latest == oldest) == in_place
@@ -250,7 +256,8 @@ async def test_a_compressed_session_forks_from_its_latest_id(
 
     assert (await sessions.get(await sessions.of("only-the-copy")))["parent_session_id"] == latest
     for text in (original, copy):
-        assert "as the scripted model summed them up" in text and "newest-words" in text
+        assert "as the scripted model summed them up" in text and "oldest-words" not in text
+        assert "Compressed." in text and "newest-words" in text
     assert "only-the-copy" not in original and "only-the-original" not in copy
 
     first.agent.delete()
