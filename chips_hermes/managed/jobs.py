@@ -114,9 +114,11 @@ class Jobs(Setting):
                 self.changed([self.host.harness])
             watch.down = False
             rows = {job.id: _row(job) for job in found.values() if _ID.fullmatch(job.id)}
-            posted = self._kept_of(line)["posted"]
-            posted = {job: at for job, at in posted.items() if job in rows}
+            before = self._kept_of(line)
+            posted = {job: at for job, at in before["posted"].items() if job in rows}
             self.keep(line.profile.url, {"rows": rows, "posted": posted} if rows else None)
+            if before["rows"].keys() - rows.keys():
+                self.host.store.scrub()  # It may have been deleted with its room, words and all.
         return found
 
     async def _post_runs(self, line: Line, found: dict[str, cron.Job]) -> None:

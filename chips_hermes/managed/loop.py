@@ -23,8 +23,8 @@ LOOK_EVERY = 5.0
 _CHANGE_WITHIN = 30.0  # Chips waits a minute for an answer.
 _TRIES = 6
 _CHANGES_AT_ONCE = 100
-# Chips keeps its copies, so a laptop that wakes need not send those of thousands of agents again.
-_AGENTS_SENT_AGAIN = 50
+_PROMPTLY = 50  # Of many owners whose copies change together.
+_GIVE_WAY = 0.1
 _FAULT = BridgeError("The bridge met a fault of its own.", "See: chips-hermes logs")
 
 
@@ -33,6 +33,7 @@ class Loop:
         self._host = host
         self.settings: list[Setting] = []
         self._due: dict[tuple[Setting, str], None] = {}  # In order.
+        self._backlog: dict[Setting, set[str]] = {}  # Sent after those, and giving way to turns.
         self._sent: dict[Setting, dict[str, int]] = {}  # A hash of each owner's last copy.
         self._warned: set[Setting] = set()
         self._wake = asyncio.Event()
@@ -42,7 +43,7 @@ class Loop:
     def add(self, kind: type[S]) -> S:
         setting = kind(self._host, self)
         self.settings.append(setting)
-        self._sent[setting] = {}
+        self._sent[setting], self._backlog[setting] = {}, set()
         return setting
 
     def start(self) -> None:
@@ -52,18 +53,17 @@ class Loop:
 
     def connected(self) -> None:
         host = self._host
-        again = [host.harness, *islice(host.members, _AGENTS_SENT_AGAIN)]
+        # Chips keeps its copies, so a laptop that wakes need not send thousands of them again.
+        again = [host.harness, *islice(host.members, _PROMPTLY)]
         for setting, sent in self._sent.items():
             for owner in again:
                 sent.pop(owner, None)
             self.mark(setting, again)
 
-    def agents_changed(self, changed: Iterable[str], known: set[str]) -> None:
+    def agents_changed(self, changed: list[str], known: set[str]) -> None:
         """`known` also holds those that are no members for now, whose choices are kept."""
-        for owner in changed:
-            for setting in self.settings:
-                self.mark(setting, [owner])
         for setting, sent in self._sent.items():
+            self.mark(setting, changed)
             setting.forget_agents(but=known)
             for owner in sent.keys() - known - {self._host.harness}:
                 del sent[owner]
@@ -84,7 +84,9 @@ class Loop:
         return setting.of_agents and owner in self._host.members
 
     def mark(self, setting: Setting, owners: Iterable[str]) -> None:
-        self._due.update(((setting, each), None) for each in owners if self._has(setting, each))
+        having = (each for each in owners if self._has(setting, each))
+        self._due.update(((setting, each), None) for each in islice(having, _PROMPTLY))
+        self._backlog[setting].update(having)
         self._wake.set()
 
     async def _keep_looking(self, setting: Setting) -> None:
@@ -101,12 +103,17 @@ class Loop:
         while True:
             await self._wake.wait()
             self._wake.clear()
-            while self._due and self._host.connected.is_set():
-                setting, owner = key = next(iter(self._due))
-                del self._due[key]
-                with _contained(setting):
-                    await self._deliver(setting, owner, {})
-                await asyncio.sleep(0)  # Thousands of copies that are unchanged must not block.
+            while self._host.connected.is_set() and (due := self._take()):
+                with _contained(due[0]):
+                    await self._deliver(*due, {})
+                later = not self._due and any(self._backlog.values())
+                await asyncio.sleep(_GIVE_WAY if later and self._host.store.queue.rooms() else 0)
+
+    def _take(self) -> tuple[Setting, str] | None:
+        if first := next(iter(self._due), None):
+            del self._due[first]
+            return first
+        return next(((each, left.pop()) for each, left in self._backlog.items() if left), None)
 
     async def _answer(self, setting: Setting, owner: str, change: str, frame: Json) -> None:
         try:
