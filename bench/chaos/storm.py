@@ -1,6 +1,7 @@
 """Plays a plan: people write, answer cards and press Stop, while faults fall on the bridge."""
 
 import asyncio
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -70,7 +71,7 @@ class _Storm:
                     await self._until_fewer_than(WAITING)
                     room = min(self._sent, key=self._waiting)
                     self._sent[room].append(step)
-                    room.say(step.words(self._marks(room).name))
+                    room.say(step.words(shlex.quote(str(self._marks(room)))))
                     if step.number % 50 == 49:
                         tell(f"{step.number + 1} messages in {time.monotonic() - began:.0f} s")
                 await self._until_fewer_than(1)
@@ -84,7 +85,7 @@ class _Storm:
         return self._verdict
 
     def _marks(self, room: Room) -> Path:
-        return self._hermes.work / f"{room.id}.marks"
+        return self._hermes.work / f"{list(self._sent).index(room)}.marks"
 
     def _waiting(self, room: Room) -> int:
         return len(self._sent[room]) - len(room.runs) + len(room.live_runs)
