@@ -143,6 +143,7 @@ def test_with_no_terminal_it_plays_the_tour_and_touches_nothing_of_the_users(env
         "started: [^\n]*ls -a",
         r"packing\.md, \d+ bytes",
         "card .*rm -rf drafts.*Approved.*The drafts are gone",
+        r"What would you like\?.*Tea it is",
         "sleep 120.*The turn was stopped",
         "Scout 2, a copy of Scout",
         "- My lucky bird is a heron",

@@ -49,7 +49,16 @@ def leave_brief(profile: Profile, mark: str, brief: Mapping[str, object]) -> Non
         draft.replace(place / "turns" / f"{mark}.json")
 
 
+def run_of(profile: Profile, mark: str) -> str | None:
+    """The id of the run that took up a brief."""
+    for place in installed(profile):
+        with suppress(OSError, ValueError):
+            return (place / "turns" / f"{mark}.run").read_text() or None
+    return None
+
+
 def take_brief(profile: Profile, mark: str) -> None:
     for home in homes(profile):
-        with suppress(OSError):
-            (folder(home) / "turns" / f"{mark}.json").unlink()
+        for suffix in ("json", "run"):
+            with suppress(OSError):
+                (folder(home) / "turns" / f"{mark}.{suffix}").unlink()

@@ -6,6 +6,8 @@ import logging
 import time
 import uuid
 from collections.abc import Callable
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 from . import actions, host, questions, runs
@@ -18,18 +20,36 @@ _SMART = "auto-approved by smart approval"
 # Hermes may cut a long result, and marks these tools' results as not to be obeyed.
 _ROOM_FOR_WORDS = 20_000
 _UNTRUSTED = ("web_", "browser_", "mcp_")
+_TAKE_A_PATH = ("read_file", "write_file", "patch", "search_files")
+_within: ContextVar[object] = ContextVar("chips_call", default=None)
 
 
 def around(
     tool_name: str, args: dict[str, Any], next_call: Callable[[Any], Any], **ids: Any
 ) -> Any:
     """Hermes lets a call through if this raises, so nothing before `next_call` may."""
-    run = runs.find(**ids)
-    if run is None:
+    run, call = runs.find(**ids), (ids.get("task_id"), ids.get("tool_call_id"), tool_name)
+    # 0.19 passes a call that runs beside others through here twice, one inside the other.
+    if run is None or _within.get() == call:
         return next_call(args)
+    token = _within.set(call)
+    try:
+        return _call(run, tool_name, args, next_call, direct=bool(ids.get("tool_call_id")))
+    finally:
+        _within.reset(token)
+
+
+def _call(
+    run: runs.Run,
+    tool_name: str,
+    args: dict[str, Any],
+    next_call: Callable[[Any], Any],
+    direct: bool,
+) -> Any:
     step = {"call": uuid.uuid4().hex, "tool": tool_name}
     try:
         shown = {"preview": actions.preview(args), "subagent": run.subagent}
+        args = _placed(tool_name, args, run.link.brief["folder"])
         run.link.tell({"type": "started"} | step | shown)
         refusal = _refusal(run.link, step, args)
     except Exception:
@@ -48,10 +68,18 @@ def around(
             {"type": "ended", "seconds": time.monotonic() - began} | step | _outcome(result)
         )
     # A call that code makes has no id, and its result does not go to the model.
-    speaks = ids.get("tool_call_id") and not (run.subagent or tool_name.startswith(_UNTRUSTED))
+    speaks = direct and not (run.subagent or tool_name.startswith(_UNTRUSTED))
     if speaks and isinstance(result, str) and len(result) < _ROOM_FOR_WORDS:
         return result + _words(run.link, answer.get("words", {}))
     return result
+
+
+def _placed(tool: str, arguments: dict[str, Any], folder: str | None) -> dict[str, Any]:
+    """0.19 reads a relative path from wherever any session's last command ended."""
+    path = arguments.get("path", "." if tool == "search_files" else None)
+    if folder and tool in _TAKE_A_PATH and isinstance(path, str) and not path.startswith("~"):
+        return arguments | {"path": str(Path(folder, path))}
+    return arguments
 
 
 def _refusal(link: Link, step: dict[str, str], arguments: dict[str, Any]) -> str:

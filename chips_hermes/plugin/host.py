@@ -29,10 +29,14 @@ def waiting_for_a_person() -> AbstractContextManager[object]:
     return _borrow("tools.approval_human_wait", "human_wait_window") or contextlib.nullcontext()
 
 
+def run_id() -> str:
+    modules = "tools.approval_context tools.approval"
+    return str(_borrow(modules, "get_current_session_key", default="") or "")
+
+
 def start_in(task: str, folder: str | None) -> None:
     """Commands find their folder by the run's key, and file tools by its task."""
-    run = _borrow("tools.approval_context tools.approval", "get_current_session_key", default="")
-    for key in filter(None, (run, task)):
+    for key in filter(None, (run_id(), task)):
         if folder:
             _borrow("tools.terminal_tool", "record_session_cwd", key, folder)
         else:

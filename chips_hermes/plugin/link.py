@@ -53,6 +53,12 @@ class Link:
         assert isinstance(self._brief, dict)
         return self._brief
 
+    def begin(self) -> None:
+        # A bridge that died as it asked for the run has no other way to learn its id.
+        with contextlib.suppress(OSError):
+            (BRIEFS / f"{self.mark}.run").write_text(host.run_id())
+        self.tell({"type": "began"})
+
     def tell(self, message: Message) -> Message:
         """Never raises, and does not wait for a bridge that is away."""
         if time.monotonic() < self._silent_until:

@@ -6,7 +6,7 @@ import threading
 import uuid
 from typing import Any, NamedTuple
 
-from . import host
+from . import host, tuning
 from .link import BRIEFS, Link
 
 # The first line of a run's input, which the bridge writes.
@@ -50,7 +50,8 @@ def began(task_id: str = "", session_id: str = "", user_message: object = "", **
     link = Link(heading[1])
     _keep("task", task_id, Run(link, subagent=False))
     host.start_in(task_id, link.brief["folder"])
-    link.tell({"type": "began"})
+    tuning.apply(session_id, link.brief["tuning"])
+    link.begin()
 
 
 def delegated(parent_session_id: str = "", child_session_id: str = "", **_: object) -> None:

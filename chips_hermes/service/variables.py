@@ -65,11 +65,6 @@ def restore(file: Path) -> None:
     os.environ.update(_saved(file))
 
 
-def restore(file: Path) -> None:
-    """For `start --service`: puts all that `keep` saved in the environment."""
-    os.environ.update(_saved(file))
-
-
 def recall(file: Path) -> dict[str, str]:
     """For a command in a shell: adds what an earlier `keep` was given and this shell lacks.
 

@@ -114,7 +114,13 @@ def _accepted(move: Move, accepted: happened.Accepted) -> None:
     turn.phase, turn.run, turn.words = Phase.RUNNING, accepted.run, []
     turn.waiting, turn.give_up_at = "", None
     thinking.show(move, thinking.THINKING)
-    move.do(effects.Reached(turn.notes_told))
+    # Notes that may not have arrived are given again.
+    move.do(effects.Reached(turn.notes_told if turn.run else 0))
+    move.do(effects.Follow(fresh=True))
+
+
+def _found(move: Move, found: happened.Found) -> None:
+    move.turn.run, move.turn.halt_again_at = found.run, 0
     move.do(effects.Follow(fresh=True))
 
 
@@ -272,6 +278,7 @@ _TABLE: dict[type, tuple[set[Phase], Callable[[Move, Any], None]]] = {
     happened.Deferred: (_STARTING, _deferred),
     happened.Asking: ({Phase.PREPARING}, _asking),
     happened.Accepted: ({Phase.ASKING}, _accepted),
+    happened.Found: (_RUNNING, _found),
     happened.Unreachable: (_MAYBE_RUNNING, _unreachable),
     happened.Handed: (_ANY, steering.on_handed),
     happened.Answered: (_ANY, asks.on_answered),

@@ -85,6 +85,13 @@ class Accepted(Happening):
 
 
 @dataclass(frozen=True)
+class Found(Happening):
+    """The plugin has named the run whose id Hermes's lost answer held."""
+
+    run: str
+
+
+@dataclass(frozen=True)
 class GaveUp(Happening):
     reason: str
 

@@ -1,5 +1,6 @@
 """What the tour shows, in order, and what the scripted model does in each scene."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -26,6 +27,12 @@ def _tidy(request: Request) -> str:
     )
 
 
+def _offer(request: Request) -> str:
+    chosen = json.loads("".join(request.results[-1:]) or "{}").get("answer")
+    ask = tool("chips_ask", question="What would you like?", options=["Tea", "Coffee"])
+    return ask + say(f"{chosen} it is." if chosen else "Another time, then.")
+
+
 def _recall(request: Request) -> str:
     said = [spoken(str(each["content"])) for each in request.history if each["role"] == "user"]
     if not said:
@@ -45,6 +52,7 @@ SCENES = [
         files=1,
     ),
     Scene("A card: Hermes waits for your yes", "Clear out the old drafts", _tidy, answer="y"),
+    Scene("A question", "Help me choose a drink", _offer, answer="1"),
     Scene(
         "A turn to stop with /stop",
         "Take a long nap",

@@ -11,7 +11,7 @@ from typing import NoReturn
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.sandbox.bridge import Bridge
-from chips_hermes.sandbox.chips import Chips, Limits
+from chips_hermes.sandbox.chips import CAPABILITIES, Chips, Limits
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.model import ScriptedModel
 from chips_hermes.sandbox.trial import keyboard, tour
@@ -44,7 +44,8 @@ async def perform(mine: Profile | None) -> None:
             files = scratch
             bridge = await _bridge_to_scratch(stack, scratch, screen)
         try:
-            await bridge.start(chips.link())
+            # Without the dial, only what Hermes finds dangerous raises a card.
+            await bridge.start(chips.link([each for each in CAPABILITIES if each != "autonomy"]))
             await chips.home.next_reply()
             screen.note("")
             await _attend(chips, bridge, screen, files / "received", scripted=not mine)
@@ -71,6 +72,7 @@ async def _bridge_to_scratch(stack: AsyncExitStack, scratch: Path, screen: Scree
     )
     model = stack.enter_context(ScriptedModel(improvise, record=False))
     hermes = ScratchHermes(scratch / "hermes", model, {"approvals": {"timeout": _TIME_FOR_A_CARD}})
+    hermes.install_plugin()
     await stack.enter_async_context(hermes)
     screen.note("Starting the bridge...")
     config = {"folder": str(hermes.work)}
