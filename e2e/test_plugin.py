@@ -1,0 +1,341 @@
+"""The plugin, in the real Hermes."""
+
+import json
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from bench.chaos.relay import Relay
+from chips_hermes.sandbox.chips import CAPABILITIES
+from chips_hermes.sandbox.script import tool
+
+NO_DIAL = [each for each in CAPABILITIES if each != "autonomy"]
+ASK = tool("chips_ask", question="Which one?", options=["Tea", "Coffee"])
+
+
+@pytest.fixture
+async def plain(plugged_hermes, start_bridge):
+    return await start_bridge(plugged_hermes, capabilities=NO_DIAL)
+
+
+@pytest.fixture
+async def dialled(plugged_hermes, start_bridge):
+    return await start_bridge(plugged_hermes)
+
+
+@contextmanager
+def waiting_only(hermes, seconds):
+    config = hermes.home / "config.yaml"
+    before = config.read_text()
+    config.write_text(before.replace("approvals:\n", f"approvals:\n  timeout: {seconds}\n"))
+    try:
+        yield
+    finally:
+        config.write_text(before)
+
+
+async def begin(chips, script):
+    chips.home.say(script)
+    return await chips.home.next_run()
+
+
+def people_were_asked(run):
+    return [card for card in run.cards if card.decided_by != "rule"]
+
+
+async def test_commands_and_files_start_in_each_agents_own_folder(
+    chips, plugged_hermes, start_bridge
+):
+    agents = [{"name": "Ada"}, {"name": "Bo", "profile": "research"}]
+    bridge = await start_bridge(plugged_hermes, {"agents": agents}, capabilities=NO_DIAL)
+    rooms = {"Ada": chips.home, "Bo": chips.open_room("Second", await chips.agent("Bo"))}
+    for name, room in rooms.items():
+        write = tool("write_file", path="note.txt", content=name)
+        run = await room.turn(f"{write} [[run pwd; cd /]] [[result]]")
+        assert json.loads(run.reply)["output"] == str(bridge.folder(name))
+        assert (bridge.folder(name) / "note.txt").read_text() == name
+    again = await chips.home.turn("[[run pwd]] [[result]]")
+    assert json.loads(again.reply)["output"] == str(bridge.folder("Ada"))
+
+
+async def test_a_session_that_is_not_the_bridges_is_left_alone(
+    chips, dialled, plugged_hermes, model
+):
+    chips.set_autonomy(0)
+    heading = "[Chips, Mon 2030-01-01 10:00 UTC, ref 0123456789ab.0]\n"
+    async with httpx.AsyncClient(headers=plugged_hermes.headers, trust_env=False) as http:
+        body = {"input": f"{heading}outsider [[run pwd]] {ASK}", "session_id": "someone-elses"}
+        await http.post(f"{plugged_hermes.url}/v1/runs", json=body)
+    ran, asked = (await model.heard("outsider", step=2)).results
+    assert json.loads(ran)["output"] == str(plugged_hermes.work)
+    assert "not a Chips room" in asked
+    assert chips.home.runs == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        (lambda question: question.answer("Coffee"), {"answer": "Coffee"}),
+        (lambda question: question.answer(free_text="Thé, merci"), {"answer": "Thé, merci"}),
+        (lambda question: question.time_out(), {"timed_out": True}),
+    ],
+    ids=["an option", "free text", "no answer"],
+)
+async def test_a_question_is_a_card_whose_answer_reaches_the_model(
+    chips, dialled, model, answer, told
+):
+    run = await begin(chips, f"{ASK} [[result]]")
+    question = await run.next_question()
+    assert (question.prompt, question.options) == ("Which one?", ["Tea", "Coffee"])
+    answer(question)
+    assert json.loads((await run.ended()).reply) == told
+    assert "chips_ask" in model.requests[0].system
+    assert run.cards == []
+
+
+async def test_a_question_that_chips_cannot_draw_is_explained_to_the_model(chips, plain):
+    run = await chips.home.turn(tool("chips_ask", question="Eh?", options=["One"]) + "[[result]]")
+    assert "2 to 4 options" in run.reply
+    assert run.questions == []
+
+
+async def test_stop_cancels_a_question(chips, plain):
+    run = await begin(chips, f"{ASK} [[say Too late.]]")
+    await run.next_question()
+    run.stop()
+    assert (await chips.home.turn("[[say Next.]]")).reply == "Next."
+    assert run.messages == []
+
+
+async def test_a_question_survives_a_crash_and_is_answered_meanwhile(chips, plain):
+    run = await begin(chips, f"{ASK} [[result]]")
+    question = await run.next_question()
+    await plain.kill()
+    question.answer("Tea")
+    await plain.start()
+    assert json.loads((await run.ended()).reply) == {"answer": "Tea"}
+    assert len(run.questions) == 1
+
+
+async def test_a_steer_and_overheard_words_reach_the_running_turn(chips, plain, model):
+    room, hold = await chips.room_with_agent("Desk"), model.hold()
+    colleague = chips.person("member", "Sam")
+    room.add(colleague)
+    room.say(f"Begin {hold} [[run true]] [[say Done.]]")
+    run = await room.next_run()
+    await hold.reached()
+    run.steer("Use the blue one")
+    aside = room.say("The budget is nine", to=[colleague])
+    run.steer("And be quick", "followup")
+    await chips.home.turn("[[say Now it has heard all that came before.]]")
+    assert aside.heard_by == []
+    hold.release()
+    (result,) = (await model.heard("Begin", step=1)).results
+    assert "Use the blue one" in result
+    assert "The budget is nine" in result
+    assert (await run.ended()).reply == "Done."
+    assert aside.heard_by == [run]
+    await (await room.next_run()).ended()
+    assert not model.find("Use the blue one")
+
+
+async def test_a_steer_that_no_step_follows_starts_the_next_run(chips, plain, model):
+    hold = model.hold()
+    run = await begin(chips, f"{hold} [[say First.]]")
+    await hold.reached()
+    run.steer("[[say Second.]]")
+    await (await chips.room_with_agent("Aside")).turn("[[say Heard.]]")
+    hold.release()
+    assert (await run.ended()).reply == "First.\n\nSecond."
+
+
+async def test_steps_of_one_tool_are_paired_exactly(chips, plain):
+    folder = plain.folder()
+    folder.mkdir(parents=True)
+    (folder / "there.txt").write_text("x")
+    reads = [tool("read_file", path=name) for name in ("gone.txt", "there.txt")]
+    run = await chips.home.turn("[[and]]".join(reads) + "[[run exit 3]]")
+    assert len(run.steps) == 3
+    assert {step.title: step.status for step in run.steps} == {
+        "Read: gone.txt": "failed",
+        "Read: there.txt": "done",
+        "Run: exit 3": "failed",
+    }
+    assert run.steps[-1].error == "It ended with code 3."
+
+
+async def test_cost_is_reported_as_it_grows_and_never_twice(chips, plain, model):
+    hold = model.hold()
+    run = await begin(chips, f"[[usage 10000 500]] [[run true]] [[usage 20000 100]] {hold}")
+    await hold.reached()
+    await chips.home.until(lambda: run.context)
+    assert run.cost == pytest.approx(0.011)
+    assert (run.context["used_tokens"], run.context["limit_tokens"]) == (10500, 128000)
+    hold.release()
+    await run.ended()
+    assert run.cost == pytest.approx(0.0312)
+    assert sum(each.get("input_tokens", 0) for each in run.usage) == 30000
+
+
+async def test_a_subagent_works_in_the_folder_under_the_dial_and_is_counted_once(chips, dialled):
+    chips.set_autonomy(1)
+    delegate = tool("delegate_task", goal="[[usage 5000 0]] [[run touch made]] [[usage 7000 0]]")
+    run = await begin(chips, f"[[usage 100 0]] {delegate} [[usage 200 0]] [[say Done.]]")
+    (await run.next_card()).approve()
+    inner = await run.next_card()
+    assert inner.command == "touch made"
+    inner.approve()
+    await run.ended()
+    assert (dialled.folder() / "made").exists()
+    assert sum(each.get("input_tokens", 0) for each in run.usage) == 12300
+
+
+@pytest.mark.parametrize(
+    ("level", "asked"),
+    [
+        (0, ["file.read", "file.write", "shell.exec", "shell.exec"]),
+        (1, ["file.write", "shell.exec", "shell.exec"]),
+        (2, ["shell.exec"]),
+        (3, []),
+    ],
+)
+async def test_the_dial_decides_which_calls_raise_a_card(chips, dialled, level, asked):
+    chips.set_autonomy(level, cap=3)
+    calls = tool("read_file", path="a") + tool("write_file", path="a", content="x")
+    run = await begin(chips, f"{calls} [[run cp a b]] [[run rm a]] [[say Done.]]")
+    while not run.ended_at:
+        await chips.home.until(lambda: run.ended_at or any(card.pending for card in run.cards))
+        for card in run.cards:
+            if card.pending:
+                card.approve()
+    assert [card.kind for card in people_were_asked(run)] == asked
+    assert [path.name for path in dialled.folder().iterdir()] == ["b"]
+
+
+async def test_a_no_keeps_the_call_from_running_and_the_card_hides_secrets(chips, dialled):
+    secret = "sk-proj-" + "Ab1" * 14
+    write = tool("write_file", path="x.txt", content=f"OPENAI_API_KEY={secret}\nplain line")
+    run = await begin(chips, f"{write} [[result]]")
+    card = await run.next_card()
+    assert "plain line" in card.text
+    assert "x.txt" in card.text
+    assert secret not in json.dumps(card.event)
+    card.deny()
+    assert "BLOCKED" in (await run.ended()).reply
+    assert not (dialled.folder() / "x.txt").exists()
+    assert run.steps[0].status == "failed"
+
+
+async def test_a_rooms_dial_holds_from_the_next_action_on(chips, dialled, model):
+    chips.set_autonomy(2)
+    hold = model.hold()
+    writes = [tool("write_file", path=name, content="x") for name in "ab"]
+    run = await begin(chips, f"{writes[0]} {hold} {writes[1]}")
+    await hold.reached()
+    chips.home.set_autonomy(1)
+    elsewhere = await (await chips.room_with_agent("Other")).turn(writes[0])
+    assert elsewhere.cards == run.cards == []
+    hold.release()
+    card = await run.next_card()
+    card.approve()
+    assert await card.executed() == "executed"
+
+
+async def test_a_dangerous_command_is_one_card_that_matters(chips, dialled):
+    chips.set_autonomy(2)
+    run = await begin(chips, "[[run mkdir old]] [[run rm -rf old]]")
+    await chips.home.until(lambda: people_were_asked(run))
+    (card,) = people_were_asked(run)
+    assert card.matters
+    card.approve()
+    await run.ended()
+    assert people_were_asked(run) == [card]
+    assert card.outcome == "executed"
+    assert not (dialled.folder() / "old").exists()
+
+
+async def test_the_dial_is_off_unless_it_was_granted(chips, plain):
+    run = await begin(chips, "[[run mkdir old]] [[run rm -rf old]]")
+    card = await run.next_card()
+    assert card.command == "rm -rf old"
+    card.deny()
+    await run.ended()
+    assert (plain.folder() / "old").exists()
+
+
+async def test_with_the_bridge_away_only_what_needs_a_yes_is_held(
+    chips, dialled, model, plugged_hermes
+):
+    chips.set_autonomy(2)
+    hold = model.hold()
+    with waiting_only(plugged_hermes, 2):
+        run = await begin(chips, f"Away {hold} [[run touch kept]] [[run rm kept]] [[say Done.]]")
+        await hold.reached()
+    await dialled.kill()
+    hold.release()
+    assert "BLOCKED" in (await model.heard("Away", step=2)).results[1]
+    assert (dialled.folder() / "kept").exists()
+    await dialled.start()
+    assert (await run.ended()).reply == "Done."
+
+
+async def test_a_card_of_the_dial_survives_a_crash(chips, dialled):
+    run = await begin(chips, "[[run touch made]] [[say Done.]]")
+    card = await run.next_card()
+    await dialled.kill()
+    card.approve()
+    await dialled.start()
+    await run.ended()
+    assert (run.cards, card.outcome) == ([card], "executed")
+    assert (dialled.folder() / "made").exists()
+
+
+async def test_a_run_whose_id_was_never_heard_is_named_by_the_plugin(
+    chips, start_bridge, plugged_hermes, tmp_path
+):
+    async with Relay(plugged_hermes, tmp_path / "relay") as relay:
+        bridge = await start_bridge(relay, capabilities=NO_DIAL)
+        trap = relay.trap("POST /v1/runs ", "withhold the answer")
+        run = await begin(chips, "[[run mkdir old]] [[run rm -rf old]] [[say Done.]]")
+        await trap.sprung()
+        await bridge.kill()
+        await bridge.start()
+        (await run.next_card()).approve()
+        assert (await run.ended()).reply == "Done."
+        assert not (bridge.folder() / "old").exists()
+
+
+async def test_nothing_is_let_through_when_the_plugin_fails(chips, dialled, model, plugged_hermes):
+    chips.set_autonomy(3, cap=3)
+    hold = model.hold()
+    run = await begin(chips, f"{hold} [[run touch made]] [[result]]")
+    await hold.reached()
+    for brief in plugged_hermes.home.glob("plugins/chips/turns/*.json"):
+        brief.write_text("{damaged")
+    hold.release()
+    assert "the chips plugin failed" in (await run.ended()).reply
+    assert not (dialled.folder() / "made").exists()
+
+
+async def test_the_room_is_told_when_the_dial_is_not_in_force(chips, start_bridge, hermes22):
+    (hermes22.home / "plugins" / "chips").mkdir(parents=True)
+    (hermes22.home / "plugins" / "chips" / "plugin.yaml").touch()
+    await start_bridge(hermes22)
+    await chips.home.turn("[[run true]]")
+    await chips.home.until(lambda: "not in force" in chips.home.replies[-1].text)
+
+
+async def test_doctor_checks_the_plugin_and_its_version(plain, plugged_hermes):
+    async def finding():
+        found = json.loads((await plain.run("doctor", "--json")).output)
+        return json.dumps(found)
+
+    assert "has version 1.0.0 of the plugin" in await finding()
+    manifest = plugged_hermes.home / "plugins" / "chips" / "plugin.yaml"
+    shipped = manifest.read_text()
+    manifest.write_text(shipped.replace("1.0.0", "0.9.0"))
+    try:
+        assert "is not that of version 1.0.0" in await finding()
+    finally:
+        manifest.write_text(shipped)
