@@ -70,11 +70,11 @@ class Follower:
             polls += 1
             streaming = self.cursor is not None and (polls < 3 or polls % 20 == 0)
 
-    async def trace(self) -> Ended:
-        """Follow a run whose id was never learnt, by what it writes in its session."""
+    async def trace(self, named: Callable[[], str | None]) -> Ended | str:
+        """Follow a run whose id was never learnt by its session, until `named` gives that id."""
         began = moved = time.monotonic()
         length = first_pid = None
-        while True:
+        while not (run := named()):
             try:
                 # Read first: a run that ends between the two must not look lost.
                 idle, pid = await self._gateway()
@@ -100,6 +100,7 @@ class Follower:
             elif now - moved > self.patience:
                 return Ended(status="unknown")
             await asyncio.sleep(min(0.2 + (now - began) / 20, 3))
+        return run
 
     def _note_gap(self) -> None:
         if not self._gap:

@@ -1,7 +1,5 @@
 """Feeds a turn the events of its run, until that ends."""
 
-import asyncio
-
 from chips_hermes.bridge.line import patience
 from chips_hermes.bridge.work.work import Work
 from chips_hermes.hermes import plugin
@@ -12,16 +10,9 @@ from chips_hermes.turn.effects import Follow
 from chips_hermes.turn.happenings import Found, Unreachable
 from chips_hermes.turn.state import mark_of
 
-_LOOKS = 100  # A gateway's first run takes some seconds to begin.
-
 
 async def follow(work: Work, effect: Follow) -> Ended | Found:
     turn, line = work.turn, work.seat.line
-    if turn.run is None and plugin.installed(line.profile):
-        for _ in range(_LOOKS):
-            if run := plugin.run_of(line.profile, mark_of(turn.id, turn.leg)):
-                return Found(run)
-            await asyncio.sleep(0.1)
 
     def away(error: Away) -> None:
         line.doubt()
@@ -39,7 +30,9 @@ async def follow(work: Work, effect: Follow) -> Ended | Found:
     )
     try:
         if turn.run is None:
-            return await follower.trace()
+            mark = mark_of(turn.id, turn.leg)
+            traced = await follower.trace(lambda: plugin.run_of(line.profile, mark))
+            return Found(traced) if isinstance(traced, str) else traced
         return await follower.follow(turn.run, fresh=effect.fresh)
     finally:
         line.freed.set()

@@ -219,7 +219,13 @@ async def test_a_hermes_that_says_nothing_of_use_is_reported_once_and_then_given
 async def test_a_run_with_no_id_is_traced_in_its_session(follower, wire, health, last, status):
     wire.get("/health/detailed").mock(side_effect=in_turn(gateway(1), gateway(1), health))
     wire.get(MESSAGES).mock(side_effect=in_turn({"data": []}, {"data": [ASKED]}, {"data": last}))
-    assert (await follower.trace()).status == status
+    assert (await follower.trace(lambda: None)).status == status
+
+
+async def test_tracing_ends_whenever_the_runs_id_turns_up(follower, wire):
+    wire.get("/health/detailed").respond(json=gateway(1))
+    session = wire.get(MESSAGES).respond(json={"data": [ASKED]})
+    assert await follower.trace(lambda: "r" if session.call_count == 2 else None) == "r"
 
 
 def test_a_field_that_makes_no_sense_takes_its_default():
