@@ -247,7 +247,7 @@ async def test_a_compressed_session_forks_from_its_latest_id(
     await (await first.next_run()).ended()
     await first.turn("newest-words")
     latest = await sessions.of("newest-words")
-    assert (latest == oldest) == in_place
+    assert latest.startswith("chips-") == in_place  # A new id is of Hermes's own making.
 
     second = await fork(chips, first)
     await second.turn("only-the-copy")
