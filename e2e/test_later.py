@@ -282,23 +282,29 @@ async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_i
     assert not any((hermes.home / "cron" / "output" / job).exists() for job in made)
 
 
-async def test_a_background_sub_agents_result_arrives_once_though_the_bridge_was_off(
+async def test_a_background_sub_agents_result_and_cost_arrive_once_though_the_bridge_was_off(
     chips, start_bridge, hermes22, model, ann
 ):
     bridge = await start_bridge(hermes22)
     room, gate = chips.home, model.hold()
     await room.turn("[[say Nothing to wait for.]]")
     assert owed(bridge) == []
-    tasks = [{"goal": f"Count {gate} {say('Twelve files.')}"}, {"goal": "Sort [[fail 500]]"}]
-    await room.turn(tool("delegate_task", tasks=tasks) + "[[say On it.]]", by=ann)
+    tasks = [
+        {"goal": f"Count {gate} [[usage 777 7]] {say('Twelve files.')}"},
+        {"goal": "Sort [[fail 500]]"},
+    ]
+    run = await room.turn(tool("delegate_task", tasks=tasks) + "[[say On it.]]", by=ann)
     await gate.reached()
     await bridge.kill()
     gate.release()
     await bridge.start()
     await heard(room, "Twelve files.")
+    await until(lambda: not owed(bridge), "its cost to be read")
     await bridge.restart()
     await room.turn("[[say Still here.]]")
 
+    (cost,) = [each for each in run.events if each.get("input_tokens") == 777]
+    assert cost["cost"]["usd"] == hermes22.settings.subagent_cost > 0
     (text,) = texts(room)
     assert text.startswith("@Ann My background task `Count ")
     assert "has ended:\n\nTwelve files.\n\nMy background task `Sort [[fail 500]]` failed" in text

@@ -81,6 +81,7 @@ class Spent(Tolerant):
 
 class SubagentStarted(Event):
     subagent_id: str = ""
+    child_session_id: str = ""
     goal: str = ""
 
 

@@ -126,6 +126,7 @@ class Turn(Stored):
 
     steps: list[Step] = []
     delegated: bool = False  # A sub-agent ran whose cost the stream does not tell.
+    unbilled: dict[str, str] = {}  # The session of each sub-agent whose cost is still to come.
     asks: list[Ask] = []
     newest_ask: float = 0
     known_asks: list[str] = []
@@ -152,7 +153,7 @@ class Turn(Stored):
 # All else is set back when a turn starts another run.
 ACROSS_RUNS = frozenset(
     {"id", "entry", "unannounced", "beat", "summary", "tools", "asker", "count", "leg", "resumed"}
-    | {"next_words", "last_thought", "thought_at"}
+    | {"next_words", "last_thought", "thought_at", "unbilled"}
 )
 
 

@@ -82,6 +82,8 @@ def on_completed(move: Move, event: ToolCompleted) -> Step:
 
 def on_subagent_started(move: Move, event: SubagentStarted) -> None:
     move.turn.delegated = False
+    if event.child_session_id and not move.turn.plugged:
+        move.turn.unbilled[event.subagent_id] = event.child_session_id
     _open(move, SUBAGENT, event.goal, event.subagent_id)
 
 
@@ -91,6 +93,7 @@ def on_subagent_done(move: Move, event: SubagentDone) -> None:
     failed = event.status not in ("completed", "ok", "success")
     error = (event.summary or f"It ended as {event.status}.") if failed else ""
     close(move, step, error, "" if failed else event.summary, event.duration_seconds)
+    move.turn.unbilled.pop(event.subagent_id, None)
     costs.on_subagent(move, step.id, event)
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.bridge.later import voice
-from chips_hermes.bridge.later.ledger import Delegated, Ledger, Scheduled, Unread
+from chips_hermes.bridge.later.ledger import Delegated, Ledger, Scheduled, Unbilled, Unread
 from chips_hermes.bridge.line import Line
 from chips_hermes.errors import ConfigError
 from chips_hermes.hermes import background, home, sessions
@@ -36,7 +36,7 @@ def _zone_of(line: Line) -> str:
 
 
 def expect(hub: Hub, room_id: str, turn: Turn) -> None:
-    """Have the turn read."""
+    """Have the turn read, and its sub-agents billed when they end."""
     room = hub.store.rooms[room_id]
     try:
         profile = hub.roster.line(hub.roster.agent_of(room)).profile
@@ -46,16 +46,21 @@ def expect(hub: Hub, room_id: str, turn: Turn) -> None:
         m["participant_id"] for m in room.people.get("members", []) if m.get("kind") == "person"
     }
     asker = turn.asker if turn.asker in people else room.people.get("asker", "")
-    Ledger(hub).add(
-        Unread(
-            id=turn.mark,
-            room=room_id,
-            profile=(profile.name, profile.url),
-            asker=asker,
-            since=time.time(),
-            session=room.session,
-        )
+    ledger = Ledger(hub)
+    unread = Unread(
+        id=turn.mark,
+        room=room_id,
+        profile=(profile.name, profile.url),
+        asker=asker,
+        since=time.time(),
+        session=room.session,
     )
+    ledger.add(unread)
+    # Otherwise the plugin or the turn's tally has counted them, or Chips has no run to bill.
+    if not (turn.subagents_metered or turn.delegated or turn.unannounced):
+        whose = unread.model_dump(include={"room", "profile", "asker", "since"})
+        for session in turn.unbilled.values():
+            ledger.add(Unbilled(id=session, run=turn.id, **whose))
 
 
 async def read(hub: Hub, line: Line, turn: Unread) -> None:

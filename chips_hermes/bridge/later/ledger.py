@@ -36,6 +36,13 @@ class Delegated(Promise):
     session: str
 
 
+class Unbilled(Promise):
+    """A sub-agent that outlived its turn. Its id is its session's."""
+
+    kind: Literal["cost"] = "cost"
+    run: str
+
+
 class Scheduled(Promise):
     """Every firing that began up to `since` has been dealt with."""
 
@@ -48,15 +55,18 @@ class Scheduled(Promise):
     paused: bool = False  # By the bridge, for that reason.
 
 
+Kinds = Unread | Delegated | Unbilled | Scheduled
+
+
 class _Open(Stored):
-    promises: dict[str, Annotated[Unread | Delegated | Scheduled, Field(discriminator="kind")]]
+    promises: dict[str, Annotated[Kinds, Field(discriminator="kind")]]
 
 
 class Ledger:
     def __init__(self, hub: Hub) -> None:
         self._facts = hub.store.facts
 
-    def all(self) -> list[Unread | Delegated | Scheduled]:
+    def all(self) -> list[Kinds]:
         stored = self._facts.get(_OPEN)
         return list(_Open(promises=stored).promises.values()) if stored else []
 

@@ -10,7 +10,15 @@ from contextlib import suppress
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.bridge.later import claiming, subagents, voice
 from chips_hermes.bridge.later.jobs import AT_LEAST_EVERY, Round
-from chips_hermes.bridge.later.ledger import Delegated, Ledger, Promise, Scheduled, Unread, line_to
+from chips_hermes.bridge.later.ledger import (
+    Delegated,
+    Ledger,
+    Promise,
+    Scheduled,
+    Unbilled,
+    Unread,
+    line_to,
+)
 from chips_hermes.bridge.line import Line
 from chips_hermes.errors import ConfigError, HermesError, StateError
 from chips_hermes.hermes import background, cron
@@ -88,6 +96,8 @@ class Watch:
         for each in watched:
             if isinstance(each, Delegated):
                 waits.append(await self._alone(line, subagents.look(hub, line, each)))
+            elif isinstance(each, Unbilled):
+                waits.append(await self._alone(line, subagents.bill(hub, line, each)))
         if scheduled := [each for each in watched if isinstance(each, Scheduled)]:
             listed = await cron.jobs(line.client)
             waited, look = _waited(listed, due_since), Round(hub, line, listed).look

@@ -220,7 +220,15 @@ class Agent:
     async def _subagent(self, child: Json) -> str:
         """Its goal is its script, of which it plays one step."""
         began = time.monotonic()
+        session = Session(child["child_session_id"], self._model_name, self._session.id)
+        session.fields.update(source="subagent", hidden=True)
+        self._state.sessions[self._run.profile, session.id] = session
         step = await self._ask_model([{"role": "user", "content": child["goal"]}])
+        if not step.failure:
+            cost = self._state.settings.subagent_cost
+            session.count(input_tokens=step.tokens[0], output_tokens=step.tokens[1])
+            session.fields["estimated_cost_usd"] = cost
+        session.close("agent_close")
         status, summary = ("failed", "") if step.failure else ("completed", step.text or "")
         seconds = round(time.monotonic() - began, 2)
         self._run.emit(
