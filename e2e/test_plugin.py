@@ -165,6 +165,14 @@ async def test_steps_of_one_tool_are_paired_exactly(chips, plain):
     assert run.steps[-1].error == "It ended with code 3."
 
 
+async def test_the_models_reasoning_is_shown_as_thinking(chips, plain, model):
+    hold = model.hold()
+    run = await begin(chips, f"[[think Where could it be?]] [[run true]] {hold}")
+    await chips.home.until(lambda: "Where could it be?" in run.thinking)
+    hold.release()
+    assert (await run.ended()).state == "done"
+
+
 async def test_cost_is_reported_as_it_grows_and_never_twice(chips, plain, model):
     hold = model.hold()
     run = await begin(chips, f"[[usage 10000 500]] [[run true]] [[usage 20000 100]] {hold}")

@@ -40,6 +40,7 @@ class Used(Event):
     subagent: bool = False
     limit: int | None = None
     summary: str = ""  # A digest of the newest compaction's summary.
+    reasoning: str = ""
     compacted: bool = False  # Worked out by the bridge.
 
     @property

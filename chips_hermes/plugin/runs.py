@@ -92,5 +92,12 @@ def model_answered(usage: object = None, **call: Any) -> None:
             "spent": tokens | {"model": route[0], "input_tokens": read, "cost_usd": cost},
             "limit": None if run.subagent else limit or host.window(*route),
             "summary": run.link.summary,
+            "reasoning": _reasoning(call.get("assistant_message")),
         }
     )
+
+
+def _reasoning(message: object) -> str:
+    """A run's stream never carries it."""
+    found = getattr(message, "reasoning", None) or getattr(message, "reasoning_content", None)
+    return host.without_secrets(found[:2000]) if isinstance(found, str) else ""

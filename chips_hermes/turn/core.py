@@ -134,6 +134,11 @@ def _plugged(move: Move, _: object) -> None:
     move.turn.plugged = True
 
 
+def _model_called(move: Move, used: plugin.Used) -> None:
+    thinking.show(move, used.reasoning)
+    costs.on_used(move, used)
+
+
 def _call_ended(move: Move, event: plugin.CallEnded) -> None:
     holds.on_call_ended(move, event)
     if step := steps.on_call_ended(move, event):
@@ -298,7 +303,7 @@ _TABLE: dict[type, tuple[set[Phase], Callable[[Move, Any], None]]] = {
     plugin.Gated: (_MAYBE_RUNNING, holds.on_gated),
     plugin.Questioned: (_MAYBE_RUNNING, holds.on_questioned),
     plugin.Took: (_MAYBE_RUNNING, steering.on_took),
-    plugin.Used: (_MAYBE_RUNNING, costs.on_used),
+    plugin.Used: (_MAYBE_RUNNING, _model_called),
     happened.Gathered: ({Phase.GATHERING}, _gathered),
     happened.Tallied: ({Phase.TALLYING}, _tallied),
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import BridgeError, HermesError
+from chips_hermes.hermes import plugin
 from chips_hermes.hermes.home import (
     approval_timeout,
     find_executable,
@@ -48,11 +49,12 @@ async def command(scene: Scene) -> AsyncIterator[Finding]:
 
 
 async def abilities(scene: Scene) -> AsyncIterator[Finding]:
-    answering = {each.gateway: health for each, health in await scene.profiles() if health.usable}
-    for gateway, health in answering.items():
+    answering = {found[0].gateway: found for found in await scene.profiles() if found[1].usable}
+    for gateway, (profile, health) in answering.items():
         can = Abilities.of(health.features)
+        steers = can.steers or plugin.loaded(profile, health.pid)
         costs = {
-            "cannot be steered, so words sent during a turn wait for its next run": can.steers,
+            "cannot be steered, so words sent during a turn wait for its next run": steers,
             "does not load a room's history, so the bridge sends it as text": can.remembers,
             "cannot tell a repeated run from a new one, so a turn caught by a crash as it starts "
             "may fail rather than be tried again": can.repeats_safely,
