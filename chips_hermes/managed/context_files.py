@@ -117,7 +117,8 @@ class ContextFiles(Setting):
         contents = self._shelf(member.line).contents
         with self.host.store.transaction():
             for name in news if begun else ():
-                self.host.note(room.id, _EDITED.format(name=name, text=contents[name].text.strip()))
+                if not (file := contents[name]).why_read_only:
+                    self.host.note(room.id, _EDITED.format(name=name, text=file.text.strip()))
             self.keep(member.id, max(edits.values()))
 
     def _line(self, owner: str) -> Line:

@@ -105,7 +105,8 @@ class ContextWindows(Setting):
     def turn_ended(self, member: Member, room: Room, turn: str, unmeasured: Spent | None) -> None:
         """`unmeasured` is what its last run used, if the plugin took no reading of it."""
         own, before = self.kept.get(member.id, {}), self._totals.pop(room.id, None)
-        if own.get("turn") == turn:
+        # An agent that leaves its room loses the turns that wait there.
+        if own.get("room") == room.id and (own["turn"] == turn or not self.is_busy(room.id)):
             did = [each["at"] for each in room.compactions if each["at"] > own["asked"]]
             self._update(member.id, turn=None, room=None, did=max(did, default=None))
             if not did:

@@ -15,6 +15,7 @@ from chips_hermes.hermes import cron, jobs
 from chips_hermes.managed.host import Line
 from chips_hermes.managed.setting import Json, Setting, editable, stamp, timestamp, words
 from chips_hermes.net import segment
+from chips_hermes.status import State
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ MOST_JOBS = 24
 _INTERVALS = (5, 15, 30, 60, 120, 240, 480, 720, 1440, 10_080)
 _A_YEAR = 525_600
 _RUNS_A_POST = 200
-_RUNS_KEPT_FOR = 90 * 24 * 3600  # By Chips.
+_LOOK_BACK = 7 * 24 * 3600  # What Chips adds up for a job.
 _READ_EVERY, _READ_WITH_NO_FILES = 900.0, 60.0
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _DOWN = "Hermes is not answering. Run: chips-hermes doctor"
@@ -83,7 +84,7 @@ class Jobs(Setting):
         async with asyncio.TaskGroup() as tasks:
             for line in self.host.lines:
                 watch, home = self._watches[line], line.profile.home
-                grounds = (line.health.usable, home and [stamp(each) for each in jobs.files(home)])
+                grounds = (line.health.state, home and [stamp(each) for each in jobs.files(home)])
                 if grounds != watch.grounds or time.monotonic() > watch.again_at:
                     watch.grounds = grounds
                     tasks.create_task(self._catch_up(line))
@@ -91,6 +92,10 @@ class Jobs(Setting):
     async def _catch_up(self, line: Line) -> None:
         watch = self._watches[line]
         watch.again_at = time.monotonic() + _READ_WITH_NO_FILES
+        if not line.health.usable:  # What answers for it may be another profile.
+            watch.down = line.health.state is not State.STARTING
+            self.changed([self.host.harness])
+            return
         try:
             found = await self._read(line)
             await self._post_runs(line, found)
@@ -126,8 +131,8 @@ class Jobs(Setting):
             id_.partition(":")[0]: id_ for id_, (its, _) in self._shown().items() if its is line
         }
         listed = [job for job in found.values() if job.id in shown]
-        oldest = time.time() - _RUNS_KEPT_FOR
-        known = {job.id: oldest for job in listed} | self._kept_of(line)["posted"]
+        oldest, posted = time.time() - _LOOK_BACK, self._kept_of(line)["posted"]
+        known = {job.id: max(oldest, posted.get(job.id, 0)) for job in listed}
         if runs := await jobs.runs(line.client, listed, known):
             # Chips takes a run only of a job that it has.
             await self.send_now(self.host.harness)

@@ -113,7 +113,11 @@ class Loop:
         if first := next(iter(self._due), None):
             del self._due[first]
             return first
-        return next(((each, left.pop()) for each, left in self._backlog.items() if left), None)
+        for setting, left in self._backlog.items():
+            if left:
+                return setting, left.pop()
+            left.clear()  # Gives its memory back.
+        return None
 
     async def _answer(self, setting: Setting, owner: str, change: str, frame: Json) -> None:
         try:

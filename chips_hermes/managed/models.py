@@ -80,8 +80,8 @@ class Models(Setting):
             raise BridgeError("Hermes does not offer that model.", "Pick another.")
         if effort is not None and effort not in _efforts(model, offer):
             raise BridgeError(f"{model.label} does not take that effort.", "Pick another.")
-        # A run that names no model gets the config's, which this must be able to overrule.
-        request = dict(model.request) or ({"model": model.id} if member.model else {})
+        # Hermes's own model is named too, or the choice would follow a change of the default.
+        request = dict(model.request) or {"model": model.id}
         self.keep(owner, {"model": model.id, "effort": effort, "request": request})
 
     async def look(self) -> None:
@@ -110,7 +110,7 @@ class Models(Setting):
         """Empty for none, or for a route that is gone, in whose place Hermes runs its own model."""
         own: Json = self.kept.get(member.id, {})
         if own and (offer := self._offers.get(member.line)) and own["model"] not in offer.models:
-            return own if offer.takes_options and own["request"] else {}
+            return own if offer.takes_options else {}
         return own
 
     def _grounds(self, line: Line) -> object:
