@@ -276,6 +276,7 @@ async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_i
         stored = b"".join(path.read_bytes() for path in bridge.paths.state.glob("*.db*"))
         return stored and b"armalade" not in stored
 
+    await until(lambda: not owed(bridge), "the room's jobs to be erased")
     await until(no_word_is_left, "the bridge to forget the room")
     assert not [name for name in await cron.jobs() if "Marmalade" in name]
     assert not any([await cron.sessions(job) for job in made])
