@@ -19,13 +19,16 @@ def is_loopback(url: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
-def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
+def http_client(
+    url: str, key: str | None = None, transport: httpx.AsyncBaseTransport | None = None
+) -> httpx.AsyncClient:
     """A client for one server, with `url` as its base. Loopback bypasses any proxy."""
     try:
         return httpx.AsyncClient(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"} if key else None,
             timeout=TIMEOUT,
+            transport=transport,
             limits=httpx.Limits(max_connections=None),
             trust_env=not is_loopback(url),
             # Plain HTTP needs no authorities, which are slow to load. This context trusts none.

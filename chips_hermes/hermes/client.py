@@ -12,7 +12,8 @@ import httpx
 
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.net import http_client, retry_after
+from chips_hermes.hermes.transport import LocalTransport
+from chips_hermes.net import http_client, is_loopback, retry_after
 from chips_hermes.wire import read_object
 
 # The largest answer is a session's messages, all of them at once on 0.19.
@@ -45,7 +46,8 @@ class Refused(HermesError):
 class Client:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.http = http_client(profile.url, profile.key)
+        local = profile.url.startswith("http://") and is_loopback(profile.url)
+        self.http = http_client(profile.url, profile.key, LocalTransport() if local else None)
         self.name = f"Hermes at {urlsplit(profile.gateway).netloc}"
         self.clock_lead = 0.0  # How far its clock is ahead of this machine's.
 
