@@ -35,6 +35,20 @@ async def test_an_attachment_that_does_not_match_its_hash_is_not_used(chips, bri
     assert list((folder / "incoming").iterdir()) == []
 
 
+async def test_an_attachment_is_fetched_after_its_signature_has_expired(chips, bridge, model):
+    room, hold = chips.home, model.hold()
+    room.say(str(hold))
+    await hold.reached()
+    lasts, chips.limits.signed_url = chips.limits.signed_url, -1
+    room.say("Read", files={"a.txt": "right"})
+    await chips.room_with_agent("Heard so far")
+    chips.limits.signed_url = lasts
+    hold.release()
+    await model.heard("Read")
+    assert (bridge.folder() / "incoming" / "a.txt").read_text() == "right"
+    assert any(route.endswith("/files") for route, _ in chips.requests)
+
+
 async def test_each_way_of_writing_a_media_line_sends_its_file_once(room, folder):
     lines = {
         "plain.txt": f"MEDIA:{folder}/plain.txt",

@@ -250,6 +250,26 @@ async def test_a_rooms_dial_holds_from_the_next_action_on(chips, dialled, model)
     assert await card.executed() == "executed"
 
 
+async def test_an_always_that_chips_does_not_keep_holds_for_that_very_command(chips, dialled):
+    chips.harness.policy.chips_rules = False
+    chips.set_autonomy(1)
+    run = await begin(chips, "[[run touch a]] [[run touch a]] [[run touch b]]")
+    (await run.next_card()).approve("always")
+    (await run.next_card()).deny()
+    await run.ended()
+    assert [card.command for card in run.cards] == ["touch a", "touch b"]
+    chips.set_autonomy(2)
+    assert (await chips.home.turn("[[run touch b]]")).cards == []
+
+
+async def test_the_workspaces_cap_wins_over_the_dial(chips, dialled):
+    chips.set_autonomy(2)
+    chips.workspace.append("policy.workspace_updated", workspace_max_autonomy=1, rules=[])
+    run = await begin(chips, tool("write_file", path="a", content="x"))
+    assert (await run.next_card()).kind == "file.write"
+    await run.ended()
+
+
 async def test_a_dangerous_command_is_one_card_that_matters(chips, dialled):
     chips.set_autonomy(2)
     run = await begin(chips, "[[run mkdir old]] [[run rm -rf old]]")

@@ -98,6 +98,21 @@ async def test_a_voice_note_with_no_words_is_a_turn(room, model):
     assert model.find("> Call the plumber")
 
 
+async def test_a_message_that_is_edited_or_deleted_before_its_turn_counts_as_it_is_now(
+    chips, bridge
+):
+    room = chips.home
+    await bridge.stop()
+    room.say("[[say Deleted first.]]").delete()
+    room.say("[[say Wrong.]]").edit("[[say Right.]]")
+    room.say("[[say Deleted in the queue.]]").delete()
+    room.say("[[say Last.]]")
+    await bridge.start()
+    await room.until(lambda: room.runs and room.runs[-1].reply == "Last.")
+    assert [run.reply for run in room.runs] == ["", "Right.", "Last."]
+    assert "was deleted" in room.runs[0].error
+
+
 async def test_no_reply_is_a_pass(room):
     run = await room.turn("[[say **NO_REPLY**]]")
     assert (run.state, run.passed, run.messages) == ("done", True, [])

@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 CHECK_EVERY = 30.0
 _CHECK_WHEN_DOWN = 5.0
 _PATIENCE = 600.0
-_ELSEWHERE = ("ssh", "modal", "daytona")  # Terminals that cannot see this machine's files.
 
 
 def patience() -> float:
@@ -101,8 +100,10 @@ class Line:
 
     @property
     def sees_folders(self) -> bool:
-        local = is_loopback(self.profile.gateway)
-        return local and self.setting("terminal", "backend") not in _ELSEWHERE
+        backend = self.setting("terminal", "backend")
+        mounted = backend == "docker" and self.setting("terminal", "docker_volumes")
+        here = backend in (None, "local") or bool(mounted)
+        return here and is_loopback(self.profile.gateway)
 
     @property
     def window(self) -> int | None:

@@ -17,7 +17,7 @@ from chips_hermes.chips import ids
 from chips_hermes.errors import ConfigError, HermesError, Revoked, StateError
 from chips_hermes.hermes import sessions
 from chips_hermes.store.records import Room
-from chips_hermes.turn import core, effects, happenings
+from chips_hermes.turn import core, effects, happenings, prompt
 from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Phase, Request, Turn
 
@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 LONGEST_QUEUE = 500
 FIRST, IN_ORDER, LAST = -1, 0, 1
 _NOTES_KEPT = 50
+_RULES_KEPT = 200
 _FULL = f"This room has {LONGEST_QUEUE} messages waiting. Send this one again when it has fewer."
+_DELETED = "This message was deleted before it was started."
 _FAULT = "The bridge met a fault of its own. See `chips-hermes logs`, then send the message again."
 
 Doer = Callable[[Work, Any], Awaitable[happenings.Anything | None]]
@@ -90,6 +92,23 @@ class Turns:
         self._store.queue.clear(room, but=turn.entry if turn else None)
         self.feed(room, happenings.Stopped())
 
+    def amend(self, room: str, message: str, words: str | None) -> None:
+        """A message was edited, or with no words deleted. That counts until Hermes is asked."""
+        queue, turn = self._store.queue, self.current(room)
+        for entry in queue.about(room, message):
+            begun = turn and turn.entry == entry
+            if turn and begun and (turn.phase is not Phase.PREPARING or turn.leg):
+                continue
+            request = Request.model_validate_json(queue.request(entry))
+            if words is not None and request.message:
+                request.message = request.message.model_copy(update={"text": words})
+                request.goal = prompt.goal(request.message)
+                queue.rewrite(entry, request.model_dump_json(exclude_defaults=True))
+            elif begun:
+                self.feed(room, happenings.GaveUp(_DELETED))
+            else:
+                queue.remove(entry)
+
     def note(self, room: str, text: str) -> None:
         """Something for the model, at the room's next run."""
         with self._store.rooms.changing(room) as record:
@@ -134,10 +153,14 @@ class Turns:
             case effects.Billed(totals):
                 with self._store.rooms.changing(room) as record:
                     record.billed = totals
+            case effects.Allow(rule):
+                with self._store.rooms.changing(room) as record:
+                    record.allowed = [*record.allowed, rule][-_RULES_KEPT:]
             case effects.Renew():
                 with self._store.rooms.changing(room) as record:
                     record.move_to([sessions.name(room, turn.id)])
                     record.notes, record.catch_up, record.dropped = [], None, 0
+                    record.allowed = []
 
     def _act(self, room: str, move: Move) -> None:
         turn, over = move.turn, move.turn.phase is Phase.OVER

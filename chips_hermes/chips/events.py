@@ -25,6 +25,7 @@ class Sender(Tolerant):
 class Attachment(Tolerant):
     attachment_id: str
     filename: str = "file"
+    url: str = ""  # Signed, for ten minutes.
     byte_size: int | None = None
     sha256: str | None = None
     transcript: str | None = None
@@ -61,6 +62,7 @@ class Quote(Line):
 class RoomFile(Tolerant):
     name: str
     attachment_id: str
+    url: str = ""
     version: int = 1
     sha256: str | None = None
     byte_size: int | None = None
@@ -121,11 +123,16 @@ class Message(Event):
     handed: bool = False
 
 
+class Amended(Event):
+    message_id: str
+    text: str = ""
+
+
 class Decision(Event):
     approval_id: str
     decision: str = "denied"
     scope: str = "once"
-    reason: str = ""
+    keeps: str = ""  # "harness" when Chips's own rules are off, and it keeps no "always".
 
 
 class Choice(Tolerant):
@@ -142,16 +149,20 @@ class QuestionAnswered(Event):
 
 class Rule(Tolerant):
     decision: str = "ask"
+    off: bool = False
 
 
 class Policy(Tolerant):
     autonomy: int = 1
     rules: tuple[Rule, ...] = ()
+    chips_rules: bool | None = None  # Whether Chips answers any ask itself. None: as before.
 
 
 class PolicyUpdated(Event):
-    harness_id: str
-    policy: Policy
+    """A harness's policy, or with no `harness_id` the workspace's."""
+
+    harness_id: str = ""
+    policy: Policy | None = None
     workspace_max_autonomy: int | None = None
 
 
@@ -275,6 +286,9 @@ KINDS: Mapping[str, type[Event]] = {
     "approval.resolved": Decision,
     "question.answered": QuestionAnswered,
     "policy.updated": PolicyUpdated,
+    "policy.workspace_updated": PolicyUpdated,
+    "message.edited": Amended,
+    "message.deleted": Amended,
     "run.steer": Steer,
     "run.cancel": Cancel,
     "feedback": Feedback,

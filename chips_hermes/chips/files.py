@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import parse_qsl, urlencode
 
 import httpx
 
 from chips_hermes.chips.api import Api, Away, Refused, persist
-from chips_hermes.chips.events import Attachment
+from chips_hermes.chips.events import Attachment, Context
 from chips_hermes.net import segment
 
 DEFAULT_LIMIT = 100 * 1024 * 1024
@@ -19,10 +20,28 @@ _TRIES = 6
 _PATIENT = httpx.Timeout(180, connect=10)
 
 
-async def download(api: Api, attachment: Attachment, into: BinaryIO, limit: int) -> str:
+async def download(api: Api, space: str, attachment: Attachment, into: BinaryIO, limit: int) -> str:
     """Write the attachment's bytes and return their hash. Raises Away or Refused."""
-    # The plain route does not expire, and keeps the key from going to any other origin.
-    path = f"/v1/attachments/{segment(attachment.attachment_id)}"
+    try:
+        return await _fetch(api, attachment, attachment.url, into, limit)
+    except Refused as refusal:
+        if refusal.status != 403:
+            raise
+    # The signature has expired. The unsigned route does not count a harness's agents as members.
+    route = f"/v1/spaces/{segment(space)}/files?name={segment(attachment.filename)}"
+    for version in Context.model_validate(await api.call("GET", route)).files:
+        # The same bytes sent again make no new version.
+        same = version.sha256 is not None and version.sha256 == attachment.sha256
+        if same or version.attachment_id == attachment.attachment_id:
+            fresh = attachment.model_copy(update={"attachment_id": version.attachment_id})
+            return await _fetch(api, fresh, version.url, into, limit)
+    raise Refused("not_found", "It is no longer among the room's files.")
+
+
+async def _fetch(api: Api, attachment: Attachment, url: str, into: BinaryIO, limit: int) -> str:
+    # Only the signature is taken from the URL, so the key never goes to another origin.
+    signature = urlencode(parse_qsl(url.partition("?")[2]))
+    path = f"/v1/attachments/{segment(attachment.attachment_id)}?{signature}"
     most = limit if attachment.byte_size is None else min(attachment.byte_size, limit)
     digest = hashlib.sha256()
     into.seek(0)

@@ -114,8 +114,25 @@ class Ended(Event):
     runtime: Runtime = Field(default_factory=Runtime)
     pending_steer: str = ""
 
+    @property
+    def is_partial(self) -> bool:
+        """0.22 fails a run that ran out of steps or room, and gives the words that it has."""
+        return self.status == "failed" and not self.error and bool(self.output.strip())
+
 
 ENDINGS = frozenset({"completed", "failed", "cancelled", "interrupted"})
+# 0.19 gives these as the answer of a run that it calls complete.
+_FAILURES = (
+    "Response truncated due to output length limit",
+    "Stream repeatedly dropped mid tool-call",
+    "Incomplete REASONING_SCRATCHPAD after",
+    "Codex response remained incomplete",
+    "Codex app-server turn failed: ",
+    "Model generated invalid tool call: ",
+    "⚠️ **Thinking Budget Exhausted**",
+    "I apologize, but I encountered repeated errors: ",
+    "I apologize, but I encountered an error while processing the model response",
+)
 _KINDS: Mapping[str, type[Event]] = {
     "reasoning.available": Words,
     "tool.started": ToolStarted,
@@ -147,4 +164,7 @@ def ending(fields: Mapping[str, Any]) -> Ended:
     if ended.output.strip() == "(empty)" or ended.output.startswith("⚠️ No reply: "):
         why = ended.output.partition("No reply: ")[2]
         return ended.model_copy(update={"output": "", "error": ended.error or why})
+    if ended.status == "completed" and ended.output.startswith(_FAILURES):
+        error = ended.output.partition("\n")[0].strip("⚠️* ")
+        return ended.model_copy(update={"status": "failed", "output": "", "error": error})
     return ended

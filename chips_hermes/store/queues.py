@@ -87,6 +87,13 @@ class Queue:
     def request(self, entry: int) -> str:
         return str(self._db.value("SELECT body FROM queue WHERE id = ?", entry))
 
+    def about(self, room: str, message: str) -> list[int]:
+        query = "SELECT id FROM queue WHERE room = ? AND json_extract(body, ?) = ?"
+        return [entry for (entry,) in self._db.rows(query, room, "$.message.message_id", message)]
+
+    def rewrite(self, entry: int, request: str) -> None:
+        self._db.rows("UPDATE queue SET body = ? WHERE id = ?", request, entry)
+
     def record_sent(self, entry: int, body: dict[str, Any] | None) -> None:
         self._db.rows("UPDATE queue SET sent = ? WHERE id = ?", body and _dumps(body), entry)
 

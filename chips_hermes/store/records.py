@@ -42,6 +42,7 @@ class Room:
     notes: list[str] = field(default_factory=list)  # For the model, at its next run.
     catch_up: dict[str, Any] | None = None
     rules: str = ""  # The room's, as Chips last gave them.
+    allowed: list[str] = field(default_factory=list)  # Each "always" that Chips did not keep.
     wanted: list[str] = field(default_factory=list)  # Room files to fetch for the next turn.
     dropped: int = 0  # How much of the history the room was last told is left out.
     billed: dict[str, Any] | None = None  # The session's totals when usage was last sent.

@@ -168,7 +168,7 @@ def _ended(move: Move, ended: hermes.Ended) -> None:
         move.do(effects.Note(_WAS_STOPPED))
     elif interrupted:
         turn.next_words.insert(0, _INTERRUPTED)
-    if turn.stopped or cut_short or turn.failure:
+    if turn.stopped or ((cut_short or turn.failure) and not ended.is_partial):
         _tally(move)
     elif mentions := media.find(ended.output):
         turn.phase = Phase.GATHERING

@@ -39,6 +39,11 @@ class Billed(Effect):
     totals: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Allow(Effect):
+    rule: str
+
+
 class Renew(Effect):
     """Give the room a new session."""
 

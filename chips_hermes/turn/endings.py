@@ -25,6 +25,8 @@ def failure(ended: Ended) -> str:
                 f"The model gave an empty answer{detail}. "
                 "Send the message again, or choose another model with: hermes model"
             )
+        case "failed" if ended.is_partial:
+            return "Hermes reached one of its limits before it had finished. Ask it to go on."
         case "failed":
             return (
                 f"Hermes could not finish this turn{detail}. "

@@ -40,6 +40,7 @@ class Steered(Happening):
 class Decided(Happening):
     approval: str
     decision: str
+    always: bool = False  # And it is the bridge's to keep.
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from chips_hermes.chips.outgoing import (
 )
 from chips_hermes.hermes.plugin_events import CallEnded, Gated, Questioned
 from chips_hermes.turn import cards
+from chips_hermes.turn.effects import Allow
 from chips_hermes.turn.happenings import Decided, Replied
 from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Gate, Question, Turn
@@ -39,6 +40,7 @@ def on_gated(move: Move, gated: Gated) -> None:
         id=ids.derive("apr", turn.id, gated.call),
         matters=bool(card and card.matters),
         flagged=gated.input.get("command", "") if gated.danger else "",
+        rule=rule_for(gated),
         decision=None if card else "unshown",
     )
     if card:
@@ -47,11 +49,21 @@ def on_gated(move: Move, gated: Gated) -> None:
         move.send(ApprovalRequest, gate.id, **fields, **dict(card))
 
 
+def rule_for(gated: Gated) -> str | None:
+    """What an "always" covers: this tool, or this very command. Nothing that matters."""
+    if gated.risk or gated.danger:
+        return None
+    exactly = sorted(gated.input.items()) if gated.kind in ("shell.exec", "code.exec") else ()
+    return ids.derive("rule", gated.tool, gated.kind, *exactly)
+
+
 def on_decided(move: Move, decided: Decided) -> bool:
     """Whether it was about one of the dial's cards."""
     for gate in move.turn.gates.values():
         if gate.id == decided.approval:
             gate.decision = gate.decision or decided.decision
+            if gate.decision == "approved" and decided.always and gate.rule:
+                move.do(Allow(gate.rule))
             if gate.decision not in ("approved", "denied"):
                 _report(move, gate, "skipped", "It was not allowed as shown.")
             return True

@@ -72,6 +72,7 @@ class Gate(Stored):
     id: str
     matters: bool
     flagged: str = ""  # The command, if it was declared as one that Hermes finds dangerous.
+    rule: str | None = None
     decision: str | None = None
 
 

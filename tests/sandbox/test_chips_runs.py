@@ -142,12 +142,12 @@ async def test_a_question_needs_two_options_and_brings_an_answer_or_a_timeout(ba
     assert (await bare.hear("question.answered"))["timed_out"]
 
 
-async def test_a_signed_url_expires_and_the_plain_route_does_not(chips, bare):
+async def test_a_signed_url_expires_and_the_plain_route_does_not_count_agents(chips, bare):
     chips.limits.signed_url = -1
     chips.home.say("", files={"a.txt": b"abc"})
     (file,) = (await bare.hear("message.new"))["attachments"]
     assert (await bare.call("GET", file["url"].removeprefix(chips.url)))[0] == 403
-    assert await bare.call("GET", f"/v1/attachments/{file['attachment_id']}") == (200, b"abc")
+    assert (await bare.call("GET", f"/v1/attachments/{file['attachment_id']}"))[0] == 403
 
 
 async def test_an_upload_arrives_in_pieces_and_in_order(chips, bare):

@@ -166,6 +166,21 @@ def test_words_that_wait_when_a_run_fails_become_the_next_turn():
     assert play.asked_for(effects.Requeue) == [effects.Requeue("Mind the heron")]
 
 
+def test_the_words_of_a_run_that_reached_a_limit_arrive_before_its_failure():
+    play = Play()
+    play.end("So far, this.", status="failed")
+    assert [each.type for each in play.events[-2:]] == ["message.post", "run.failed"]
+    assert "Ask it to go on" in play.events[-1].error
+
+
+def test_an_error_that_hermes_gives_as_an_answer_is_a_failure():
+    play = Play()
+    output = "⚠️ **Thinking Budget Exhausted**\n\nTry /thinkon low"
+    play(hermes.ending({"status": "completed", "output": output}), happened.Tallied())
+    assert play.sent("message.post") == []
+    assert "(Thinking Budget Exhausted)" in play.sent("run.failed")[0].error
+
+
 def test_a_stop_is_repeated_and_then_given_up():
     play = Play()
     play(happened.Stopped())

@@ -8,12 +8,20 @@ _USUAL_CAP = 2  # The workspace's, until Chips says otherwise.
 
 def on_hello(hub: Hub, hello: Hello) -> None:
     _keep(hub, "dial", hello.policy.model_copy(update={"autonomy": hello.autonomy}))
+    _turned(hub)
 
 
 def on_policy(hub: Hub, event: PolicyUpdated) -> None:
-    if event.harness_id == hub.roster.harness:
+    if event.workspace_max_autonomy is not None:
         hub.store.facts.set("dial cap", event.workspace_max_autonomy)
+    if event.policy and event.harness_id == hub.roster.harness:
         _keep(hub, f"dial:{event.space_id}" if event.space_id else "dial", event.policy)
+    _turned(hub)
+
+
+def chips_answers(hub: Hub) -> bool:
+    """With its rules off, Chips makes a card of every ask, even of one that the dial allows."""
+    return hub.store.facts.get("dial rules") is not False
 
 
 def setting(hub: Hub, space: str) -> tuple[int | None, bool]:
@@ -29,7 +37,12 @@ def setting(hub: Hub, space: str) -> tuple[int | None, bool]:
 
 
 def _keep(hub: Hub, name: str, policy: Policy) -> None:
-    strict = any(rule.decision != "allow" for rule in policy.rules)
+    strict = any(rule.decision != "allow" and not rule.off for rule in policy.rules)
     hub.store.facts.set(name, {"level": policy.autonomy, "strict": strict})
+    if name == "dial" and policy.chips_rules is not None:
+        hub.store.facts.set("dial rules", policy.chips_rules)
+
+
+def _turned(hub: Hub) -> None:
     for hook in hub.hooks.dial_turned:
         hub.store.once_committed(hook)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from chips_hermes.bridge.hearing import arrival, dial, placement, talk
+from chips_hermes.bridge.hearing import arrival, dial, pauses, placement, talk
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.chips import events
 from chips_hermes.errors import StateError
@@ -14,7 +14,9 @@ from chips_hermes.wire import is_too_deep
 
 log = logging.getLogger(__name__)
 
-_ROUTES: Mapping[type[events.Event], Callable[[Hub, Any], None]] = talk.ROUTES | placement.ROUTES
+_ROUTES: Mapping[type[events.Event], Callable[[Hub, Any], None]] = (
+    talk.ROUTES | placement.ROUTES | pauses.ROUTES | {events.PolicyUpdated: dial.on_policy}
+)
 
 
 @contextmanager
@@ -111,4 +113,5 @@ class Intake:
 
     def _route(self, event: events.Event) -> None:
         if not (self._not_before and event.ts and event.ts.timestamp() < self._not_before):
+            pauses.lift_if_a_person_acted(self._hub, event)
             _ROUTES[type(event)](self._hub, event)

@@ -3,11 +3,10 @@
 import re
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from chips_hermes.bridge import turns
-from chips_hermes.bridge.hearing import dial, trust
+from chips_hermes.bridge.hearing import trust
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.chips import events, ids, text
 from chips_hermes.chips.events import Message
@@ -20,10 +19,6 @@ _TITLE = 60
 _HELD = (
     "Your last message to another agent was held, so that agent was not given it. The agents here "
     "are paused until a person acts. Do not send it again."
-)
-_PAUSED = (
-    "Spending has reached its ceiling, so the agents here were paused until a person acts. "
-    "Keep further work short, and hand none to other agents unless a person asks."
 )
 
 
@@ -67,7 +62,6 @@ def _take(hub: Hub, room: Room, message: Message) -> None:
     if message.sender.kind == "person":
         room.people["asker"] = message.sender.participant_id
     hub.store.rooms.save(room)
-    _someone_acted(hub, message.space_id, message.sender)
     request = Request(
         # A message that is handed to an agent again is a turn of its own.
         turn=ids.derive("run", room.id, message.id if message.handed else message.message_id),
@@ -96,29 +90,21 @@ def _asks_for_a_fresh_start(message: Message) -> bool:
     return re.sub(r"(?<!\S)@\S+", "", words).strip() == "/new"
 
 
-def _someone_acted(hub: Hub, space: str, sender: events.Sender) -> None:
-    if sender.kind == "person":
-        _set_paused(hub, space, False)
-
-
-def _set_paused(hub: Hub, space: str, paused: bool) -> None:
-    for room in hub.store.rooms.in_space(space):
-        if room.paused != paused:
-            room.paused = paused
-            hub.store.rooms.save(room)
-            hub.store.once_committed(partial(hub.changed, room.id))
-
-
 def _room_of_run(hub: Hub, event: events.Event) -> Room | None:
     room = hub.store.rooms.get(hub.store.past.room_of(event.run_id) or "")
     return room if room and room.present else None
+
+
+def on_amended(hub: Hub, event: events.Amended) -> None:
+    words = event.text if event.type == "message.edited" else None
+    for room in hub.store.rooms.in_space(event.space_id):
+        hub.turns.amend(room.id, event.message_id, words)
 
 
 def on_steer(hub: Hub, steer: events.Steer) -> None:
     sender, room = trust.identify(hub, steer.sender), _room_of_run(hub, steer)
     if room is None or not trust.admit(hub, room, sender):
         return
-    _someone_acted(hub, room.space, sender)
     turn, words, now = ids.derive("run", steer.id), prompt.spoken(sender, steer.text), time.time()
     current = hub.turns.current(room.id)
     if steer.mode not in ("steer", "interrupt") or current is None or current.stopped:
@@ -141,7 +127,8 @@ def on_decision(hub: Hub, event: events.Decision) -> None:
     room = _room_of_run(hub, event)
     if room is None or hub.roster.is_ours(event.actor.id):
         return
-    decided = happenings.Decided(event.approval_id, event.decision)
+    always = (event.scope, event.keeps) == ("always", "harness")
+    decided = happenings.Decided(event.approval_id, event.decision, always)
     if not hub.turns.feed(room.id, decided, event.run_id) and event.decision != "denied":
         late = ApprovalExecuted(
             idempotency_key=f"{event.run_id}:{event.approval_id}:executed",
@@ -173,7 +160,6 @@ def on_feedback(hub: Hub, feedback: events.Feedback) -> None:
     authors = [room for room in present if room.id == room_id or not (room_id or present[1:])]
     sender = trust.identify(hub, feedback.sender)
     if authors and trust.admit(hub, authors[0], sender):
-        _someone_acted(hub, feedback.space_id, sender)
         request = Request(
             turn=ids.derive("run", feedback.message_id, feedback.id if note else "down"),
             at=hub.time_of(feedback, time.time()),
@@ -183,25 +169,12 @@ def on_feedback(hub: Hub, feedback: events.Feedback) -> None:
         hub.turns.add(authors[0], request, turns.LAST)
 
 
-def on_budget(hub: Hub, warning: events.BudgetWarning) -> None:
-    if warning.action == "pause":
-        _set_paused(hub, warning.space_id, True)
-        for room in hub.store.rooms.in_space(warning.space_id):
-            hub.turns.note(room.id, _PAUSED)
-
-
-def on_exchange(hub: Hub, event: events.ExchangeSet) -> None:
-    _set_paused(hub, event.space_id, event.state == "paused")
-
-
 ROUTES: dict[type[events.Event], Callable[[Hub, Any], None]] = {
     Message: on_message,
+    events.Amended: on_amended,
     events.Steer: on_steer,
     events.Cancel: on_cancel,
     events.Decision: on_decision,
     events.QuestionAnswered: on_answer,
-    events.PolicyUpdated: dial.on_policy,
     events.Feedback: on_feedback,
-    events.BudgetWarning: on_budget,
-    events.ExchangeSet: on_exchange,
 }

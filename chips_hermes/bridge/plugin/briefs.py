@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _WAIT = 300
 _ASKING = (
     "When you need a person's choice in order to go on, call the tool chips_ask with a question "
-    "and two to four options."
+    "and two to four options. If it is not among your tools, reach it with tool_call."
 )
 _NOT_IN_FORCE = (
     "The dial is not in force here: Hermes has not loaded the chips plugin, so it asks only about "

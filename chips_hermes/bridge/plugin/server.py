@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+from chips_hermes.bridge.hearing import dial
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes import plugin_events as said
@@ -102,7 +103,10 @@ class Server:
             return turn if turn and same and turn.phase in (Phase.ASKING, Phase.RUNNING) else None
 
         if event is None:
-            return {"chips": hub.socket.live.is_set() and going() is not None}
+            answers = hub.socket.live.is_set() and dial.chips_answers(hub)
+            return {"chips": answers and going() is not None}
+        if isinstance(event, said.Gated) and self._is_always_allowed(room, event, going()):
+            return {"allow": True}
         with hub.store.transaction():
             if isinstance(event, said.Used) and not event.subagent and going():
                 event = self._measure(room, event)
@@ -117,6 +121,13 @@ class Server:
         turn = going()
         waiting = turn.steering if turn and not turn.steers and not turn.halting_since else []
         return {"words": {each.id: each.text for each in waiting}}
+
+    def _is_always_allowed(self, room: str, gated: said.Gated, turn: Turn | None) -> bool:
+        if turn is None or turn.stopped or gated.call in turn.gates:
+            return False
+        record = self._hub.store.rooms[room]
+        level, _ = dial.setting(self._hub, record.space)
+        return bool(level) and holds.rule_for(gated) in record.allowed
 
     async def _await_a_person(
         self, room: str, event: said.Gated | said.Questioned, going: Callable[[], Turn | None]

@@ -78,7 +78,9 @@ async def _download(work: Work, attachment: Attachment) -> str:
 
             async def attempt() -> str:
                 await hub.socket.live.wait()
-                return await files.download(hub.api, attachment, file, hub.file_limit)
+                return await files.download(
+                    hub.api, work.room.space, attachment, file, hub.file_limit
+                )
 
             digest = await api.persist(attempt, _TRIES)
         path = await asyncio.to_thread(

@@ -44,25 +44,29 @@ async def start(work: Work, _: object) -> Accepted:
         return await _ask_again(work)
     await work.hub.until(work.room_id, lambda: not work.room.unclaimed)
     turn, line = work.turn, work.seat.line
-    request = Request.model_validate_json(work.store.queue.request(turn.entry))
+    request = _request(work)
     _make_folder(work)
     files = await fetching.fetch(work, request.message) if turn.leg == 0 else []
     try:
         if line.queue.locked():
             raise NotTaken(line.health.reason or _BEHIND, line.health.fix, busy=True)
-        return await _attempt(work, request, files)
+        return await _attempt(work, files)
     except Away as error:
         _defer(work, request, error)
     async with line.queue:
         while True:
             line.freed.clear()
             try:
-                return await _attempt(work, request, files)
+                return await _attempt(work, files)
             except Away as error:
                 _defer(work, request, error)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(max(getattr(error, "wait", 0), _RETRY)):
                         await line.freed.wait()
+
+
+def _request(work: Work) -> Request:
+    return Request.model_validate_json(work.store.queue.request(work.turn.entry))
 
 
 def _make_folder(work: Work) -> None:
@@ -88,7 +92,7 @@ def _defer(work: Work, request: Request, error: Away) -> None:
     work.feed(Deferred(f"{error.cause} {fix.rstrip('.')}.", until))
 
 
-async def _attempt(work: Work, request: Request, files: Sequence[prompt.File]) -> Accepted:
+async def _attempt(work: Work, files: Sequence[prompt.File]) -> Accepted:
     """Raises Away only when Hermes certainly does not have the run."""
     line = work.seat.line
     abilities = await line.abilities()
@@ -99,7 +103,7 @@ async def _attempt(work: Work, request: Request, files: Sequence[prompt.File]) -
     with work.store.transaction():
         repeatable_for = runs.REPEATABLE_FOR if abilities.repeats_safely else 0
         work.feed(Asking(repeatable_for, abilities.steers, len(work.room.notes)))
-        turn, body = work.turn, _body(work, request, files) | options
+        turn, body = work.turn, _body(work, files) | options
         if abilities.repeats_safely:
             work.store.queue.record_sent(turn.entry, body)
     if not abilities.repeats_safely:
@@ -161,12 +165,12 @@ async def _recall(work: Work, abilities: runs.Abilities) -> dict[str, Any]:
     return {"conversation_history": past.entries} if past.entries else {}
 
 
-def _body(work: Work, request: Request, files: Sequence[prompt.File]) -> dict[str, Any]:
+def _body(work: Work, files: Sequence[prompt.File]) -> dict[str, Any]:
     turn, room, seat, now = work.turn, work.room, work.seat, time.time()
     parts = [prompt.heading(turn.mark, now), *filter(None, room.notes)]
     if turn.leg == 0:
         parts += prompt.briefing(
-            request,
+            _request(work),  # It may have been edited while it waited.
             catch_up=Context.model_validate(room.catch_up) if room.catch_up else None,
             told=_Told(work.store.past, room.id),
             files=files,

@@ -50,7 +50,7 @@ async def _sessions_of_the_run(work: Work) -> list[Session]:
     """Its own, and those that a compression has continued it in."""
     client = work.seat.line.client
     found = [await sessions.get(client, work.room.session)]
-    if found[0] and found[0].end_reason == "compression":
+    if found[0] and found[0].end_reason in ("compression", "branched"):  # A fork hides the first.
         lineage = (await sessions.transcript(client, found[0].id)).lineage
         found += [await sessions.get(client, each) for each in lineage[1:]]
         with work.store.rooms.changing(work.room_id) as room:

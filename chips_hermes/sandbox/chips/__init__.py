@@ -46,7 +46,7 @@ Card
 Question
     answer(label), answer(free_text=), time_out(); prompt, options, pending
 Message
-    correct(text), react(emoji); id, by, text, files, held, heard_by, at
+    correct(text), react(emoji), edit(text), delete(); id, by, text, files, held, heard_by, at
 Agent
     rename(), move_to(room), archive(), unarchive(), delete(); id, key, name, lead, room
 Settings
@@ -68,7 +68,7 @@ As in Chips, an agent is in one room at a time, and Main is never moved, forked,
 deleted: use `room_with_agent` for an agent that can be. A socket that is sent more than
 `Limits.frames_behind` frames without a word back is closed, so pace a burst or raise the limit.
 
-Left out: threads, lanes, pausing a run, edits to messages, pricing a `usage` that has no cost,
+Left out: threads, lanes, pausing a run, pricing a `usage` that has no cost,
 sniffing a file's type, noticing agents going in circles, and handing a quiet room to its lead.
 """
 

@@ -99,6 +99,11 @@ class Card(_Ask):
         person = by or self._workspace.owner
         if person.id not in self.event["approvers"]:
             raise Refused("forbidden", "That approval is somebody else's to answer.")
+        if scope == "always" and not self.run.agent.harness.policy.chips_rules:
+            self.resolve(
+                "person", person, {"decision": decision, "scope": scope, "keeps": "harness"}
+            )
+            return
         rules = [] if scope == "once" else policy.rules_from(self.event, decision)
         self.resolve("person", person, {"decision": decision, "scope": scope, **fields})
         harness, room = self.run.agent.harness, self.run.room

@@ -60,7 +60,7 @@ def context(
         since_seq=after,
         truncated=truncated,
         before=lines[0]["seq"] if lines else before,
-        files=[_file(room, harness, version) for version in files] or None,
+        files=[room_file(room, harness, version) for version in files] or None,
     )
 
 
@@ -105,7 +105,7 @@ def _line(room: Room, event: Json) -> Json | None:
     return None
 
 
-def _file(room: Room, harness: Harness, version: Version) -> Json:
+def room_file(room: Room, harness: Harness, version: Version) -> Json:
     file, by = version.file.wire(), _who(room, version.message.by.id)
     return {
         "name": file["filename"],

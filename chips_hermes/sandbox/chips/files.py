@@ -169,7 +169,8 @@ class Files:
                 raise Refused("forbidden", "That link is not good here: bad signature.")
             if int(query["exp"]) <= time.time():
                 raise Refused("forbidden", "That link is not good here: expired.")
-        elif file.uploader is not harness and not any(r.holds(harness) for r in file.rooms):
+        elif file.uploader is not harness and not any(harness in r.members for r in file.rooms):
+            # Only the harness's own membership counts here, and not its agents'.
             raise Refused("forbidden", "That attachment was not sent in a space you are in.")
         return file
 
@@ -186,6 +187,7 @@ class RoomFiles:
 
     def __init__(self) -> None:
         self._current: dict[str, Version] = {}  # Oldest change first.
+        self.versions: list[Version] = []
         self.newest: tuple[Version, ...] = ()  # Replaced, never changed: messages keep theirs.
 
     def __getitem__(self, name: str) -> Version:
@@ -210,5 +212,6 @@ class RoomFiles:
             return False
         self._current.pop(file.filename, None)
         self._current[file.filename] = Version(before.number + 1 if before else 1, file, message)
+        self.versions.append(self._current[file.filename])
         self.newest = tuple(islice(reversed(self._current.values()), 20))
         return True

@@ -52,6 +52,17 @@ class Message:
             raise Refused("invalid_event", "A correction is on a message that an agent said.")
         self._feedback(by, kind="correction", text=text)
 
+    def edit(self, text: str) -> None:
+        """The log, and so a replay, keeps the first words."""
+        self._amend("message.edited", text=text)
+
+    def delete(self) -> None:
+        self._amend("message.deleted")
+
+    def _amend(self, type_: str, **fields: Any) -> None:
+        workspace = self.room.workspace
+        workspace.append(type_, actor=self.by, room=self.room, message_id=self.id, **fields)
+
     def react(self, emoji: str, by: Person | None = None) -> None:
         self._feedback(by, kind="reaction", reaction=emoji)
 

@@ -88,16 +88,22 @@ class Policy:
 
     levels: dict[str | None, int] = field(default_factory=lambda: {None: 1})
     rules: dict[str | None, list[Json]] = field(default_factory=dict)
+    # Off, Chips answers no ask and keeps no "always". A new harness in Chips starts so.
+    chips_rules: bool = True
     session_rules: dict[str, list[Json]] = field(default_factory=dict)
 
     def level(self, space_id: str | None) -> int:
         return self.levels.get(space_id, self.levels[None])
 
     def wire(self, space_id: str | None = None) -> Json:
-        return given(autonomy=self.level(space_id), rules=list(self.rules.get(space_id, [])))
+        switch = None if space_id else self.chips_rules
+        rules = list(self.rules.get(space_id, []))
+        return given(autonomy=self.level(space_id), rules=rules, chips_rules=switch)
 
     def decide(self, ask: Json, session: str, cap: int) -> tuple[str, str] | None:
         """`approved` or `denied`, and why; None when a person must answer."""
+        if not self.chips_rules:
+            return None
         level = min(self.level(ask["space_id"]), cap)
         rules = self.session_rules.get(session, []) + self.rules.get(ask["space_id"], [])
         ruled = _ruling([r for r in rules if r["match"] == ask["action"]["kind"]], ask)

@@ -12,6 +12,7 @@ from aiohttp.typedefs import Handler
 from . import briefing, copies, joining, registry
 from .hearing import Hearing
 from .participants import Agent
+from .room import Room
 from .session import FRAME_BYTES, Session
 from .shapes import ABSENT, Count, Shape, check, load
 from .wire import HTTP_STATUS, Json, Refused, timestamp, units
@@ -56,6 +57,7 @@ class Routes:
                 web.put("/v1/harnesses/{harness}/status", self._status),
                 web.post("/v1/agents/{id}/attach", self._attach),
                 web.get("/v1/spaces/{id}/context", self._context),
+                web.get("/v1/spaces/{id}/files", self._room_files),
                 web.put("/v1/agents/{id}/{setting}", self._copy),
                 web.put("/v1/harnesses/{harness}/{setting}", self._copy),
                 web.post("/v1/harnesses/{harness}/jobs/runs", self._job_runs),
@@ -198,11 +200,24 @@ class Routes:
         agent_id = request.match_info["id"]
         return web.json_response(registry.attach(self._workspace, harness, agent_id, body))
 
+    def _callers_room(self, request: web.Request) -> Room:
+        room = self._workspace.rooms.get(request.match_info["id"])
+        if room is None or not room.holds(self.caller(request)):
+            raise Refused("not_found", "This harness is in no such space.")
+        return room
+
+    async def _room_files(self, request: web.Request) -> web.Response:
+        harness, room = self.caller(request), self._callers_room(request)
+        name = request.query.get("name")
+        named = [each for each in room.files.versions if each.file.filename == name]
+        listed = [
+            briefing.room_file(room, harness, v) for v in (named if name else room.files.newest)
+        ]
+        return web.json_response({"files": listed})
+
     async def _context(self, request: web.Request) -> web.Response:
         harness, workspace = self.caller(request), self._workspace
-        room = workspace.rooms.get(request.match_info["id"])
-        if room is None or not room.holds(harness):
-            raise Refused("not_found", "This harness is in no such space.")
+        room = self._callers_room(request)
         before = _positive(request, "before", len(workspace.log) + 1)
         budget = (min(_positive(request, "limit", 40), 200), 32_000)
         page = briefing.context(room, harness, budget, (0, before), room.files.newest)

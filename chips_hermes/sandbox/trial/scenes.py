@@ -29,7 +29,10 @@ def _tidy(request: Request) -> str:
 
 def _offer(request: Request) -> str:
     chosen = json.loads("".join(request.results[-1:]) or "{}").get("answer")
-    ask = tool("chips_ask", question="What would you like?", options=["Tea", "Coffee"])
+    asked = {"question": "What would you like?", "options": ["Tea", "Coffee"]}
+    ask = tool("chips_ask", **asked)
+    if "chips_ask" not in request.tools:  # 0.22 offers a plugin's tools only this way.
+        ask = tool("tool_call", name="chips_ask", arguments=asked)
     return ask + say(f"{chosen} it is." if chosen else "Another time, then.")
 
 
