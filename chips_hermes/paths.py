@@ -55,15 +55,21 @@ class Paths:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Replace a file, whole or not at all, so that only its owner can read it."""
+    """Replace a file so that only its owner can read it."""
+    write_whole(path, text.encode(), 0o600)
+
+
+def write_whole(path: Path, content: bytes, mode: int) -> None:
+    """Replace a file, whole or not at all. No one else can read it before it has its `mode`."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
             file.flush()
             os.fsync(descriptor)
+        draft.chmod(mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

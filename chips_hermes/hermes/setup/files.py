@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from chips_hermes.errors import HermesError
+from chips_hermes.paths import write_whole
 
 LARGEST = 1_000_000
 BOM = "\ufeff"
@@ -76,15 +77,4 @@ def replace(path: Path, content: bytes | None, *, private: bool = False) -> None
         mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
         if not mode & 0o200:
             raise Unfit("is read-only")
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
-        try:
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.chmod(mode & 0o700 if private else mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(target, content, mode & 0o700 if private else mode)
