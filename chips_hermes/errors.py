@@ -56,3 +56,11 @@ class HermesError(BridgeError):
 
 class ServiceError(BridgeError):
     pass
+
+
+def foremost(errors: ExceptionGroup[Exception]) -> Exception:
+    """The one to report of those that ended a TaskGroup: a BridgeError, if there is any."""
+    first: Exception = errors.subgroup(BridgeError) or errors
+    while isinstance(first, ExceptionGroup):
+        first = first.exceptions[0]
+    return first

@@ -9,7 +9,7 @@ from chips_hermes.bridge.hearing.arrival import forget_other_harness
 from chips_hermes.bridge.hearing.intake import Intake
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.bridge.launch import Launch
-from chips_hermes.errors import BridgeError
+from chips_hermes.errors import foremost
 from chips_hermes.store.state import Store
 
 _PRUNE_EVERY = 3600
@@ -27,10 +27,7 @@ async def serve(launch: Launch) -> None:
             async with hub.tasks:
                 await _run(hub)
     except ExceptionGroup as errors:
-        known, _ = errors.split(BridgeError)
-        first: Exception = known or errors
-        while isinstance(first, ExceptionGroup):
-            first = first.exceptions[0]
+        first = foremost(errors)
         raise first from first.__cause__
 
 

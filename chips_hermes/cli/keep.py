@@ -11,9 +11,9 @@ from pathlib import Path
 from chips_hermes import config as config_file
 from chips_hermes.bridge import lock
 from chips_hermes.bridge.launch import Launch
-from chips_hermes.bridge.prepare import prepare
 from chips_hermes.bridge.startup import entry, logfile, steps
 from chips_hermes.bridge.startup.preflight import KeyRefused
+from chips_hermes.bridge.startup.prepare import prepare
 from chips_hermes.cli import setup
 from chips_hermes.errors import AlreadyRunning, HermesError
 from chips_hermes.hermes.home import find_home, read_env

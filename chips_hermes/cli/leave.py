@@ -7,7 +7,8 @@ from chips_hermes.bridge import lock
 from chips_hermes.bridge.startup import node
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.paths import Paths, write_private
-from chips_hermes.service import Whose, installed
+from chips_hermes.service import installed
+from chips_hermes.service.supervisor import Whose
 
 
 def run(config_path: Path | None) -> None:

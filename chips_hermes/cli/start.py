@@ -13,8 +13,9 @@ from typing import TypeVar
 
 from chips_hermes.bridge import lock
 from chips_hermes.bridge.launch import Launch
-from chips_hermes.bridge.prepare import ApiServerOff, prepare
 from chips_hermes.bridge.startup import entry, logfile, running
+from chips_hermes.bridge.startup.prepare import prepare
+from chips_hermes.bridge.startup.profiles import ApiServerOff
 from chips_hermes.paths import Paths
 
 log = logging.getLogger(__name__)

@@ -29,10 +29,6 @@ class ServiceState:
     config: Path | None = None  # The config that our service runs.
     trouble: ServiceError | None = None
 
-    @property
-    def installed(self) -> bool:
-        return self.whose is not None
-
 
 def supervisor() -> Supervisor:
     return Launchd() if sys.platform == "darwin" or shutil.which("launchctl") else Systemd()

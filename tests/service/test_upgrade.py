@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from chips_hermes import service
 from chips_hermes.errors import ServiceError
 from chips_hermes.paths import Paths
 from chips_hermes.service import installed, systemd, upgrade
@@ -47,12 +46,12 @@ def test_an_upgrade_replaces_the_running_copy_and_removal_leaves_only_the_state(
     copy = install(reports(State.OK), {"API_SERVER_KEY": "hush-hush"})
     assert supervisor.pid not in (None, first) and copies(installed.folder()) == [copy]
     assert "hush-hush" not in supervisor.file.read_text()
-    state = service.state()
+    state = installed.state()
     assert (state.whose, state.pid, state.config) == ("ours", supervisor.pid, Paths.of().config)
 
-    assert service.remove()
+    assert installed.remove()
     assert supervisor.pid is None and files_in(home) == [Paths.of().status]
-    assert not service.remove()
+    assert not installed.remove()
 
 
 def test_launchd_is_given_the_new_job_only_once_the_old_one_is_gone(use):
@@ -116,8 +115,8 @@ def test_no_user_bus_and_no_systemd_each_say_what_to_do(use, monkeypatch, tmp_pa
     supervisor.failing["--user"] = 1, "Failed to connect to bus: No medium found"
     monkeypatch.setattr(systemd, "BOOTED", tmp_path)
     with pytest.raises(ServiceError, match=r"No medium found.*enable-linger.*XDG_RUNTIME_DIR"):
-        service.remove()
-    assert supervisor.file.exists() and service.state().running is None
+        installed.remove()
+    assert supervisor.file.exists() and installed.state().running is None
 
     monkeypatch.setattr(systemd, "BOOTED", tmp_path / "absent")
     with pytest.raises(ServiceError, match=r"does not run systemd.*start --service"):
@@ -127,7 +126,7 @@ def test_no_user_bus_and_no_systemd_each_say_what_to_do(use, monkeypatch, tmp_pa
 def test_a_service_whose_file_was_deleted_by_hand_is_still_stopped(supervisor):
     install(reports(State.OK))
     supervisor.file.unlink()
-    assert service.remove()
+    assert installed.remove()
     assert supervisor.pid is None
 
 
@@ -135,7 +134,7 @@ def test_a_persons_own_service_file_is_left_alone(supervisor):
     supervisor.file.parent.mkdir(parents=True)
     supervisor.file.write_text("mine")
     with pytest.raises(ServiceError, match="left alone"):
-        service.remove()
+        installed.remove()
     assert supervisor.file.read_text() == "mine" and not supervisor.calls
 
 

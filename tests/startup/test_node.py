@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from chips_hermes.bridge.prepare import prepare
+from chips_hermes.bridge.startup.prepare import prepare
 from chips_hermes.cli import leave
 from chips_hermes.config import later_node_folder
 from chips_hermes.errors import AlreadyRunning, ConfigError, JoinError

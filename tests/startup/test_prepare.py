@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from chips_hermes.bridge.prepare import prepare
+from chips_hermes.bridge.startup.prepare import prepare
 from chips_hermes.chips.join import CAPABILITIES, STILL_GOOD, Link
 from chips_hermes.errors import BridgeError, JoinError, StateError
 

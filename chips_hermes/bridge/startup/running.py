@@ -13,9 +13,9 @@ from chips_hermes import __version__, redact
 from chips_hermes import config as config_file
 from chips_hermes.bridge import lock
 from chips_hermes.bridge.launch import Launch
-from chips_hermes.bridge.prepare import prepare
 from chips_hermes.bridge.startup import logfile, preflight, profiles
-from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked
+from chips_hermes.bridge.startup.prepare import prepare
+from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked, foremost
 from chips_hermes.paths import Paths
 from chips_hermes.status import State, Status
 from chips_hermes.textfile import shown
@@ -38,7 +38,7 @@ async def run(launch: Launch) -> None:
                 launch = await _with_better_keys(launch)
                 serving.cancel()
         except ExceptionGroup as errors:
-            raise _first(errors.subgroup(BridgeError) or errors) from None
+            raise foremost(errors) from None
         log.info("Found a key that Hermes takes.")
 
 
@@ -92,10 +92,6 @@ def _unexpected(paths: Paths, cause: Exception) -> BridgeError:
     )
     _write_status(paths, error)
     return error
-
-
-def _first(errors: BaseException) -> BaseException:
-    return _first(errors.exceptions[0]) if isinstance(errors, BaseExceptionGroup) else errors
 
 
 def _write_status(paths: Paths, error: BridgeError) -> None:

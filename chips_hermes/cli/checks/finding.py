@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Literal
 
 from chips_hermes import config as config_file
-from chips_hermes import service
 from chips_hermes.bridge.startup import entry, profiles
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Agent, Config
@@ -14,6 +13,7 @@ from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.paths import Paths
+from chips_hermes.service import installed
 
 Found = tuple[Profile, Health]
 
@@ -44,8 +44,8 @@ class Scene:
         return kept
 
     @cached_property
-    def service(self) -> service.ServiceState:
-        return service.state()
+    def service(self) -> installed.ServiceState:
+        return installed.state()
 
     async def agents(self) -> dict[Agent, Found | BridgeError]:
         if self._agents is None:

@@ -8,15 +8,12 @@ from chips_hermes import config as config_file
 from chips_hermes.bridge.launch import ConfiguredAgent, Launch
 from chips_hermes.bridge.lock import make_state_folder, unwritable
 from chips_hermes.bridge.startup import agent_keys, entry, node, node_service, preflight, steps
-from chips_hermes.bridge.startup.profiles import ApiServerOff
 from chips_hermes.chips import keys
 from chips_hermes.config import Config
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.hermes.home import find_home
 from chips_hermes.paths import Paths
 from chips_hermes.textfile import shown
-
-__all__ = ["ApiServerOff", "folders_of", "prepare"]
 
 log = logging.getLogger(__name__)
 
