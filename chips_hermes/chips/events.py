@@ -48,7 +48,6 @@ class Line(Tolerant):
     to: tuple[Named, ...] = ()
     held: bool = False
     name: str | None = None
-    previous: str | None = None
     title: str | None = None
 
 

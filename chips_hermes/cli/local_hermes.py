@@ -5,9 +5,8 @@ from contextlib import suppress
 from chips_hermes.bridge.startup.profiles import ApiServerOff, candidates
 from chips_hermes.config import Agent, Config, load
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes.gateway import DEFAULT_PORT
 from chips_hermes.hermes.home import DEFAULT_PROFILE, find_home, profile_home, read_env
-from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.net import is_loopback
 from chips_hermes.paths import Paths
 from chips_hermes.service import variables

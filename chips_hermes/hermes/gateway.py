@@ -23,7 +23,7 @@ from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import command
 from chips_hermes.hermes.home import read_env, read_settings, setting
 from chips_hermes.hermes.own_service import own_service
-from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.net import is_loopback
 from chips_hermes.paths import write_private
 
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-DEFAULT_PORT = 8642
 DEADLINE = 150.0  # Chips waits three minutes for the outcome of a restart.
 GRACE = 45.0  # From asking a gateway to end until killing it.
 START_UP = 90.0  # A gateway this old that does not listen is not going to.

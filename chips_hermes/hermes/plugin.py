@@ -8,12 +8,13 @@ from pathlib import Path
 from chips_hermes.hermes.profile import Profile
 
 NAME = "chips"
+MANIFEST = "plugin.yaml"
 _SOURCE = Path(__file__).resolve().parent.parent / "plugin"
 
 
 def shipped() -> dict[str, str]:
     """Its files' texts, by name. The manifest comes last, since it makes Hermes load the rest."""
-    paths = [*sorted(_SOURCE.glob("*.py")), _SOURCE / "plugin.yaml"]
+    paths = [*sorted(_SOURCE.glob("*.py")), _SOURCE / MANIFEST]
     return {path.name: path.read_text(encoding="utf-8") for path in paths}
 
 
@@ -27,7 +28,7 @@ def folder(home: Path) -> Path:
 
 
 def installed(profile: Profile) -> list[Path]:
-    return [each for each in map(folder, homes(profile)) if (each / "plugin.yaml").is_file()]
+    return [each for each in map(folder, homes(profile)) if (each / MANIFEST).is_file()]
 
 
 def loaded(profile: Profile, pid: int | None) -> bool:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+DEFAULT_PORT = 8642
+
 
 @dataclass(frozen=True)
 class Profile:

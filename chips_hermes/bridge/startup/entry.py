@@ -16,6 +16,7 @@ from chips_hermes.chips.join import Link
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Config, base_url
 from chips_hermes.errors import BridgeError, ConfigError, JoinError, StateError
+from chips_hermes.hermes import plugin
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.paths import Paths, write_private
 
@@ -133,8 +134,8 @@ async def join_chips(entry: Entry, config: Config, main: Profile) -> Kept | None
         print(words, flush=True)
 
     # Chips draws the dial for a harness that asks for it, and only the plugin can obey it.
-    plugin = main.home and os.access(main.home / "plugins" / "chips" / "plugin.yaml", os.F_OK)
-    wants = (*join.CAPABILITIES, *(["autonomy"] if plugin else []))
+    plugged = main.home and os.access(plugin.folder(main.home) / plugin.MANIFEST, os.F_OK)
+    wants = (*join.CAPABILITIES, *(["autonomy"] if plugged else []))
     return Kept(await join.by_code(entry.ask_at, config.name, wants, show), entry.ask_at)
 
 

@@ -22,13 +22,12 @@ from chips_hermes.hermes.home import (
     read_settings,
     setting,
 )
-from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.net import http_client, is_loopback
 from chips_hermes.status import State
 from chips_hermes.textfile import shown
 
 KEY = "API_SERVER_KEY"
-_DEFAULT_PORT = "8642"
 # What Chips's card and Hermes's docs print where the key belongs.
 _PLACEHOLDER = re.compile(r"…|\.\.\.|<[^>]*>")
 
@@ -144,13 +143,13 @@ def _address(home: Path, *, shell: bool) -> str:
     if port and not (re.fullmatch("[0-9]{1,5}", port.text) and 0 < int(port.text) < 65536):
         raise ConfigError(
             f"API_SERVER_PORT, from {port.source}, is not a port.",
-            f"Write a number from 1 to 65535, such as {_DEFAULT_PORT}.",
+            f"Write a number from 1 to 65535, such as {DEFAULT_PORT}.",
         )
     name = host.text.strip("[]") if host else "127.0.0.1"
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(name, name)
     name = f"[{name}]" if ":" in name else name
     try:
-        return base_url(f"http://{name}:{int(port.text if port else _DEFAULT_PORT)}")
+        return base_url(f"http://{name}:{int(port.text) if port else DEFAULT_PORT}")
     except ValueError:
         raise ConfigError(
             f"API_SERVER_HOST, from {host.source if host else 'Hermes'}, is not a host.",

@@ -19,7 +19,7 @@ async def installed(scene: Scene) -> AsyncIterator[Finding]:
         for home in plugin.homes(profile):
             where, lacks = shown(plugin.folder(home)), list(lacking(home))
             disabled = setting(read_settings(home), "plugins", "disabled")
-            if not (plugin.folder(home) / "plugin.yaml").exists():
+            if not (plugin.folder(home) / plugin.MANIFEST).exists():
                 faults.append(Finding("warn", f"No plugin is in {where}. {_COST}", _SETUP))
             elif isinstance(disabled, list) and plugin.NAME in disabled:
                 fix = f"Take it out of plugins.disabled in {shown(home / 'config.yaml')}."

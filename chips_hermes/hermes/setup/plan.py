@@ -6,10 +6,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from chips_hermes import __version__, redact
-from chips_hermes.hermes.gateway import DEFAULT_PORT
 from chips_hermes.hermes.home import read_env
 from chips_hermes.hermes.plugin import homes
-from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.hermes.setup import env_text, files, plugin, yaml_text
 from chips_hermes.hermes.setup.changes import Change, EnvValue, YamlValue
 from chips_hermes.hermes.setup.journal import edited

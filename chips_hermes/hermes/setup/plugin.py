@@ -78,7 +78,7 @@ def lacking(home: Path) -> Iterator[PluginFile | PluginEnabled]:
 
 def clear_away(folder: Path) -> None:
     """What the plugin and Python made beside it, once its own files are gone."""
-    if not (folder / "plugin.yaml").exists():
+    if not (folder / plugin.MANIFEST).exists():
         for made in ("turns", "__pycache__"):
             shutil.rmtree(folder / made, ignore_errors=True)
         if folder.is_dir() and not any(folder.iterdir()):
