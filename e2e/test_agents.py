@@ -3,13 +3,7 @@
 import pytest
 
 from chips_hermes.sandbox.chips import CAPABILITIES
-from e2e.traces import Sessions, say_again, word
-
-
-async def shown(model, room):
-    asked = word("ask")
-    assert (await room.turn(asked)).state == "done"
-    return await model.heard(asked)
+from e2e.traces import Sessions, say_again, shown
 
 
 def folder_in(request):

@@ -3,20 +3,13 @@
 import pytest
 
 from chips_hermes.sandbox.waiting import until
-from e2e.traces import Sessions, say_again, word
+from e2e.traces import Sessions, say_again, shown, word
 
 
 async def fork(chips, room, title="Copy"):
     other = chips.open_room(title)
     await other.ask_for_fork(room.agent).joined()
     return other
-
-
-async def shown(model, room):
-    """What the model is shown at a turn in this room."""
-    asked = word("recall")
-    assert (await room.turn(asked)).state == "done"
-    return await model.heard(asked)
 
 
 async def test_a_copy_remembers_and_then_neither_hears_the_other(

@@ -3,14 +3,11 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from chips_hermes.sandbox.install import ENVIRON
-
-CHECKOUT = Path(__file__).resolve().parent.parent
-NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "dist")
+from e2e.checkout import CHECKOUT, copy_source
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -35,7 +32,7 @@ class Environment:
 
 @pytest.fixture
 def source(tmp_path):
-    return shutil.copytree(CHECKOUT, tmp_path / "source", ignore=NOT_SOURCE)
+    return copy_source(tmp_path / "source")
 
 
 @pytest.fixture

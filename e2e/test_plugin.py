@@ -7,16 +7,15 @@ import httpx
 import pytest
 
 from bench.chaos.relay import Relay
-from chips_hermes.sandbox.chips import CAPABILITIES
+from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL
 from chips_hermes.sandbox.script import tool
 
-NO_DIAL = [each for each in CAPABILITIES if each != "autonomy"]
 ASK = tool("chips_ask", question="Which one?", options=["Tea", "Coffee"])
 
 
 @pytest.fixture
 async def plain(plugged_hermes, start_bridge):
-    return await start_bridge(plugged_hermes, capabilities=NO_DIAL)
+    return await start_bridge(plugged_hermes, capabilities=ALL_BUT_THE_DIAL)
 
 
 @pytest.fixture
@@ -48,7 +47,7 @@ async def test_commands_and_files_start_in_each_agents_own_folder(
     chips, plugged_hermes, start_bridge
 ):
     agents = [{"name": "Ada"}, {"name": "Bo", "profile": "research"}]
-    bridge = await start_bridge(plugged_hermes, {"agents": agents}, capabilities=NO_DIAL)
+    bridge = await start_bridge(plugged_hermes, {"agents": agents}, capabilities=ALL_BUT_THE_DIAL)
     rooms = {"Ada": chips.home, "Bo": chips.open_room("Second", await chips.agent("Bo"))}
     for name, room in rooms.items():
         write = tool("write_file", path="note.txt", content=name)
@@ -323,7 +322,7 @@ async def test_a_run_whose_id_was_never_heard_is_named_by_the_plugin(
     chips, start_bridge, plugged_hermes, tmp_path
 ):
     async with Relay(plugged_hermes, tmp_path / "relay") as relay:
-        bridge = await start_bridge(relay, capabilities=NO_DIAL)
+        bridge = await start_bridge(relay, capabilities=ALL_BUT_THE_DIAL)
         trap = relay.trap("POST /v1/runs ", "withhold the answer")
         run = await begin(chips, "[[run mkdir old]] [[run rm -rf old]] [[say Done.]]")
         await trap.sprung()

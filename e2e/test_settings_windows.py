@@ -2,7 +2,7 @@
 
 import pytest
 
-from chips_hermes.sandbox.chips import CAPABILITIES
+from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL
 from chips_hermes.sandbox.model import SUMMARY
 
 SUMMED_UP = SUMMARY.splitlines()[-1]
@@ -10,8 +10,7 @@ SUMMED_UP = SUMMARY.splitlines()[-1]
 
 @pytest.fixture
 async def plugged(plugged_hermes, start_bridge):
-    no_dial = [each for each in CAPABILITIES if each != "autonomy"]
-    return await start_bridge(plugged_hermes, capabilities=no_dial)
+    return await start_bridge(plugged_hermes, capabilities=ALL_BUT_THE_DIAL)
 
 
 async def fill(room):

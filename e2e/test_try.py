@@ -4,8 +4,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
-import termios
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,21 +14,17 @@ from chips_hermes.paths import Paths
 from chips_hermes.sandbox.bridge import installed_command
 from chips_hermes.sandbox.home import clean_environment
 from chips_hermes.sandbox.waiting import until
+from e2e.terminal import start_at_terminal
 
-IN_TERMINAL = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
 CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 PATIENCE = 120
 
 
 class Terminal:
     def __init__(self, args, env):
-        self.pty, inside = os.openpty()
-        termios.tcsetwinsize(inside, (50, 200))
-        os.set_blocking(self.pty, False)
-        command = [sys.executable, "-c", IN_TERMINAL, *installed_command(), "try", *args]
+        command = [*installed_command(), "try", *args]
         env = env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-        self.process = subprocess.Popen(command, env=env, stdin=inside)
-        os.close(inside)
+        self.process, self.pty = start_at_terminal(command, env, (50, 200))
         self.raw, self._seen = b"", 0
 
     def read(self):

@@ -1,4 +1,4 @@
-"""Where words can be found afterwards: in Hermes's sessions, and in a bridge's state."""
+"""Where words can be found afterwards: in a prompt, Hermes's sessions, and a bridge's state."""
 
 import asyncio
 import json
@@ -12,6 +12,13 @@ from chips_hermes.sandbox.waiting import PATIENCE
 def word(stem):
     """One that no other test has said to a shared Hermes."""
     return f"{stem}-{secrets.token_hex(4)}"
+
+
+async def shown(model, room):
+    """What the model is shown at a turn in this room."""
+    asked = word("recall")
+    assert (await room.turn(asked)).state == "done"
+    return await model.heard(asked)
 
 
 def in_state(bridge, words):

@@ -1,8 +1,6 @@
 """For the commands that change a machine: its login service, Hermes's files, and its gateway."""
 
 import os
-import subprocess
-import sys
 from contextlib import suppress
 
 import psutil
@@ -10,11 +8,10 @@ import pytest
 
 from chips_hermes.hermes import processes
 from chips_hermes.sandbox.waiting import until
+from e2e.terminal import start_at_terminal
 from tests.service.supervisors import make_supervisor
 
 __all__ = ["make_supervisor"]
-
-IN_TERMINAL = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 @pytest.fixture
@@ -57,11 +54,7 @@ def at_terminal():
     """`await at_terminal(bridge, words, answer)`: types that at its question. (Code, output)."""
 
     async def run(bridge, words, answer):
-        outside, inside = os.openpty()
-        os.set_blocking(outside, False)
-        command = [sys.executable, "-c", IN_TERMINAL, *bridge.command, *words]
-        process = subprocess.Popen(command, env=bridge.env, stdin=inside)
-        os.close(inside)
+        process, outside = start_at_terminal([*bridge.command, *words], bridge.env)
         output = bytearray()
 
         def has_ended():

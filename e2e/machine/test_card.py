@@ -12,11 +12,10 @@ import pytest
 from chips_hermes import __version__
 from chips_hermes.chips.join import CAPABILITIES
 from chips_hermes.sandbox.install import ENVIRON
+from e2e.checkout import CHECKOUT, copy_source
 from tests.service.supervisors import LABEL, Launchd
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 [CARD] = json.loads((CHECKOUT / "connector/connectors.json").read_text())["connectors"]
-NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "node_modules")
 SLOW = 400
 
 pytestmark = [
@@ -29,7 +28,7 @@ pytestmark = [
 def package(tmp_path_factory):
     """The tarball, unpacked where nothing else of the checkout is. No script of its is run."""
     folder = tmp_path_factory.mktemp("packed") / "Application Support"
-    source = shutil.copytree(CHECKOUT, folder / "source", ignore=NOT_SOURCE)
+    source = copy_source(folder / "source")
     shutil.copy(CHECKOUT / "connector/.gitignore", source / "connector")
     (folder / ".gitignore").write_text("*.py\n")  # As above Chips's data in a home kept in git.
     pack = ["npm", "pack", "--offline", "--silent", "--cache", folder / "cache"]

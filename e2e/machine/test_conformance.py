@@ -3,7 +3,7 @@
 import pytest
 
 from chips_hermes.net import http_client
-from chips_hermes.sandbox.chips import CAPABILITIES, REQUIRED_ROWS
+from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL, CAPABILITIES, REQUIRED_ROWS
 from chips_hermes.sandbox.script import tool
 
 
@@ -15,9 +15,7 @@ async def test_the_bridge_passes_the_whole_kit(chips, manager, own_hermes, plugg
     async with http_client(own_hermes.url, own_hermes.key) as http:
         job = {"name": "News", "schedule": "every 2h", "prompt": "Read the news."}
         (await http.post("/api/jobs", json=job)).raise_for_status()
-    await manager.start(
-        chips.link([each for each in CAPABILITIES if plugged or each != "autonomy"])
-    )
+    await manager.start(chips.link(CAPABILITIES if plugged else ALL_BUT_THE_DIAL))
     await chips.home.next_reply()
     await chips.harness.jobs.sent(lambda copy: copy["jobs"])
     (doomed := own_hermes.work / "old").mkdir()

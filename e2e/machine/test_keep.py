@@ -13,9 +13,9 @@ import pytest
 
 from chips_hermes.sandbox.waiting import until
 from chips_hermes.status import State
+from e2e.checkout import CHECKOUT
 from tests.service.supervisors import Launchd, Systemd
 
-CHECKOUT = Path(__file__).resolve().parents[2]
 SLOW = 180
 
 

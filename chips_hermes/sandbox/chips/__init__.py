@@ -78,7 +78,15 @@ from .files import Attachment
 from .grade import REQUIRED_ROWS
 from .joining import Join
 from .message import Message
-from .participants import CAPABILITIES, LIVES_IN_CHIPS, MANAGED_FROM_CHIPS, Agent, Harness, Person
+from .participants import (
+    ALL_BUT_THE_DIAL,
+    CAPABILITIES,
+    LIVES_IN_CHIPS,
+    MANAGED_FROM_CHIPS,
+    Agent,
+    Harness,
+    Person,
+)
 from .room import Room
 from .run import Run, Step
 from .server import Chips
@@ -87,6 +95,7 @@ from .wire import Refused
 from .workspace import Limits
 
 __all__ = [
+    "ALL_BUT_THE_DIAL",
     "CAPABILITIES",
     "LIVES_IN_CHIPS",
     "MANAGED_FROM_CHIPS",

@@ -27,6 +27,7 @@ MANAGED_FROM_CHIPS = (
     "autonomy",
 )
 CAPABILITIES = LIVES_IN_CHIPS + MANAGED_FROM_CHIPS
+ALL_BUT_THE_DIAL = tuple(each for each in CAPABILITIES if each != "autonomy")
 
 Role = Literal["owner", "admin", "member", "guest"]
 

@@ -11,7 +11,7 @@ from typing import NoReturn
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.sandbox.bridge import Bridge
-from chips_hermes.sandbox.chips import CAPABILITIES, Chips, Limits
+from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL, Chips, Limits
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.model import ScriptedModel
 from chips_hermes.sandbox.trial import keyboard, tour
@@ -45,7 +45,7 @@ async def perform(mine: Profile | None) -> None:
             bridge = await _bridge_to_scratch(stack, scratch, screen)
         try:
             # Without the dial, only what Hermes finds dangerous raises a card.
-            await bridge.start(chips.link([each for each in CAPABILITIES if each != "autonomy"]))
+            await bridge.start(chips.link(ALL_BUT_THE_DIAL))
             await chips.home.next_reply()
             screen.note("")
             await _attend(chips, bridge, screen, files / "received", scripted=not mine)
