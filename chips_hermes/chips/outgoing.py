@@ -23,7 +23,6 @@ Outcome = Literal["executed", "failed", "skipped"]
 Count = Annotated[int, AfterValidator(lambda count: min(max(count, 0), 2**53 - 1))]
 
 FILES_IN_A_POST = 20
-ENDINGS = frozenset({"run.completed", "run.failed"})
 # All that Chips still takes on a run that has ended.
 AFTER_THE_END = frozenset({"usage", "approval.resolved", "approval.executed", "question.answered"})
 _HOT = frozenset({"external", "external_communication", "destructive", "financial", "credential"})

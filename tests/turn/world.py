@@ -12,7 +12,7 @@ from chips_hermes.bridge.hooks import Hooks
 from chips_hermes.bridge.turns import Turns
 from chips_hermes.bridge.work import errands
 from chips_hermes.chips import ids
-from chips_hermes.chips.outgoing import AFTER_THE_END, ENDINGS
+from chips_hermes.chips.outgoing import AFTER_THE_END
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes.client import Away, Refused
 from chips_hermes.store.records import Room
@@ -166,7 +166,7 @@ class Chips:
             self.outcomes[event["approval_id"]] = event["outcome"]
         elif kind == "message.post":
             self.replies.setdefault(run, []).append(event["text"])
-        elif kind in ENDINGS:
+        elif kind in ("run.completed", "run.failed"):
             assert "started" not in [s for (of, _), s in self.steps.items() if of == run]
             self.state[run] = kind
             self.endings.append(run)
