@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from chips_hermes.bridge.launch import Launch
@@ -44,7 +45,7 @@ class Line:
         self._checks = 0
         self._doubted = asyncio.Event()
         self._sure = False
-        self._settings: tuple[object, dict[str, Any]] = (None, {})
+        self._files: dict[str, tuple[object, dict[str, Any]]] = {}
 
     async def watch(self) -> None:
         while True:
@@ -90,13 +91,22 @@ class Line:
 
     def setting(self, *names: str) -> object:
         """From the profile's config.yaml, if that is on this machine."""
-        if self.profile.home is None:
-            return None
-        with suppress(OSError, ConfigError):
-            found = (self.profile.home / "config.yaml").stat()
-            if (stamp := (found.st_mtime_ns, found.st_size)) != self._settings[0]:
-                self._settings = (stamp, home.read_settings(self.profile.home))
-        return home.setting(self._settings[1], *names)
+        return home.setting(self._file("config.yaml", home.read_settings), *names)
+
+    def variable(self, name: str) -> object:
+        """From the profile's .env, likewise."""
+        return self._file(".env", home.read_env).get(name)
+
+    def _file(self, name: str, read: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
+        """As it last could be read. Parsing takes milliseconds, so it waits for a change."""
+        known, content = self._files.get(name, (None, {}))
+        if self.profile.home:
+            with suppress(OSError, ConfigError):
+                found = (self.profile.home / name).stat()
+                if (stamp := (found.st_mtime_ns, found.st_size)) != known:
+                    content = read(self.profile.home)
+                    self._files[name] = (stamp, content)
+        return content
 
     @property
     def sees_folders(self) -> bool:
@@ -111,4 +121,4 @@ class Line:
         return window if type(window) is int and window > 0 else None
 
     def approval_timeout(self) -> float | None:
-        return home.approval_timeout(self.profile.home) if self.profile.home else None
+        return home.seconds_in(self.setting("approvals", "timeout"))

@@ -130,11 +130,17 @@ def setting(settings: object, *names: str) -> object:
 def approval_timeout(home: Path) -> float | None:
     """How many seconds Hermes waits for an approval. None when unset or unreadable."""
     try:
-        value = setting(read_settings(home), "approvals", "timeout")
-        if isinstance(value, bool) or not isinstance(value, str | int | float):
-            return None
+        return seconds_in(setting(read_settings(home), "approvals", "timeout"))
+    except ConfigError:
+        return None
+
+
+def seconds_in(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    try:
         seconds = float(value)
-    except (ConfigError, ValueError, OverflowError):
+    except (ValueError, OverflowError):
         return None
     return seconds if math.isfinite(seconds) and seconds >= 0 else None
 

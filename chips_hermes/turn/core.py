@@ -200,7 +200,7 @@ def _tallied(move: Move, tallied: happened.Tallied) -> None:
         return
     for name, field in Turn.model_fields.items():
         if name not in ACROSS_RUNS:
-            setattr(turn, name, field.get_default())
+            setattr(turn, name, field.get_default(call_default_factory=True))
     turn.leg += 1
     _prepare(move)
 

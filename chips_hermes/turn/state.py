@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from chips_hermes.chips.events import Message
 from chips_hermes.chips.outgoing import Outcome, StepKind
@@ -101,15 +101,15 @@ class Turn(Stored):
     )
     beat: bool = False
     summary: str = ""
-    tools: list[str] = []  # Each tool that it is known to have used.
+    tools: list[str] = Field(default_factory=list)  # Each tool that it is known to have used.
     asker: str = ""  # The participant whose message it answers.
     count: int = 0  # Numbers its steps, cards and statuses.
 
     # A turn takes several runs of Hermes when words arrive that a run could not be given.
     leg: int = 0
-    words: list[str] = []  # For this run.
-    next_words: list[str] = []
-    steering: list[Said] = []
+    words: list[str] = Field(default_factory=list)  # For this run.
+    next_words: list[str] = Field(default_factory=list)
+    steering: list[Said] = Field(default_factory=list)
 
     waiting: str = ""  # Why Hermes has not taken the run.
     give_up_at: float | None = None
@@ -125,18 +125,19 @@ class Turn(Stored):
     ended: Ended | None = None
     failure: str = ""
 
-    steps: list[Step] = []
+    steps: list[Step] = Field(default_factory=list)
     delegated: bool = False  # A sub-agent ran whose cost the stream does not tell.
-    unbilled: dict[str, str] = {}  # The session of each sub-agent whose cost is still to come.
-    asks: list[Ask] = []
+    # The session of each sub-agent whose cost is still to come.
+    unbilled: dict[str, str] = Field(default_factory=dict)
+    asks: list[Ask] = Field(default_factory=list)
     newest_ask: float = 0
-    known_asks: list[str] = []
+    known_asks: list[str] = Field(default_factory=list)
     owed: int = 0  # Answers without an id whose `approval.responded` is still to come.
 
     resumed: bool = False  # The bridge has restarted during the turn.
     plugged: bool = False  # The plugin tells of this run's steps, so the stream's are ignored.
-    gates: dict[str, Gate] = {}  # By call, as are questions.
-    questions: dict[str, Question] = {}
+    gates: dict[str, Gate] = Field(default_factory=dict)  # By call, as are questions.
+    questions: dict[str, Question] = Field(default_factory=dict)
     metered: Spent | None = None  # What has been reported of this run's own usage.
     subagents_metered: bool = False
 

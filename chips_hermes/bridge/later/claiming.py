@@ -2,7 +2,6 @@
 
 import logging
 import time
-from contextlib import suppress
 from datetime import datetime
 
 from chips_hermes.bridge.hub import Hub
@@ -10,7 +9,7 @@ from chips_hermes.bridge.later import voice
 from chips_hermes.bridge.later.ledger import Delegated, Ledger, Scheduled, Unbilled, Unread
 from chips_hermes.bridge.line import Line
 from chips_hermes.errors import ConfigError
-from chips_hermes.hermes import background, home, sessions
+from chips_hermes.hermes import background, sessions
 from chips_hermes.turn import later
 from chips_hermes.turn.state import Turn
 
@@ -27,11 +26,9 @@ def instructions(hub: Hub, room: str) -> str:
 
 def _zone_of(line: Line) -> str:
     """The one in which Hermes reads a schedule, where its files tell."""
-    if (folder := line.profile.home) is None:
+    if line.profile.home is None:
         return ""
-    named = line.setting("timezone")
-    with suppress(ConfigError):
-        named = home.read_env(folder).get("HERMES_TIMEZONE") or named
+    named = line.variable("HERMES_TIMEZONE") or line.setting("timezone")
     return str(named or f"now UTC{datetime.now().astimezone():%z}")
 
 
