@@ -7,6 +7,7 @@ GET /stand-in/received hands over the requests since the last call, each with it
 
 import argparse
 import asyncio
+import gc
 import json
 import sys
 from pathlib import Path
@@ -20,9 +21,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="where to write its .hermes")
     parser.add_argument("--max-runs", type=int, help="answer 429 past so many at once")
     parser.add_argument("--remember", action="store_true", help="keep each session's messages")
+    parser.add_argument("--needs-history", action="store_true", help="be sent it, as 0.19 is")
     parser.add_argument("--execute", action="store_true", help="really run commands")
     given = parser.parse_args()
-    settings = Settings(execute=given.execute, max_runs=given.max_runs, remember=given.remember)
+    settings = Settings(
+        execute=given.execute,
+        max_runs=given.max_runs,
+        remember=given.remember or given.needs_history,
+        needs_history=given.needs_history,
+    )
+    gc.disable()  # It keeps every run. Pauses to collect them would be charged to its client.
     hermes = Hermes22(given.folder.resolve(), ScriptedModel(record=False), settings=settings)
     asyncio.run(hermes.start())
     print(json.dumps({"url": hermes.url, "key": hermes.key, "home": str(hermes.home)}), flush=True)

@@ -32,7 +32,7 @@ def table(state: State, prefix: str) -> list[web.RouteDef]:
         route(
             "/v1/models", lambda name: {"object": "list", "data": [{"id": name, "object": "model"}]}
         ),
-        route("/v1/capabilities", _capabilities),
+        route("/v1/capabilities", lambda name: _capabilities(name, state.settings.needs_history)),
         route("/api/model/options", lambda _: _options(state.home.config["model"]["default"])),
         route("/api/jobs", lambda _: {"jobs": []}),
     ]
@@ -44,14 +44,15 @@ def _details() -> Json:
     return _HEALTH | {"readiness": readiness, "gateway_state": "running", "pid": os.getpid()}
 
 
-def _capabilities(name: str) -> Json:
+def _capabilities(name: str, needs_history: bool) -> Json:
     idempotency = {"supported": True, "durable": True, "retention_seconds": 86400}
+    newer = {} if needs_history else {"runs_idempotency": idempotency}
     return {
         "object": "hermes.api_server.capabilities",
         "platform": "hermes-agent",
         "model": name,
         "auth": {"type": "bearer", "required": True},
-        "features": dict.fromkeys(_FEATURES.split(), True) | {"runs_idempotency": idempotency},
+        "features": dict.fromkeys(_FEATURES.split(), True) | newer,
     }
 
 

@@ -106,7 +106,9 @@ class SessionRoutes:
         order = request.query.get("order", "oldest" if "limit" in request.query else "latest")
         if order not in ("oldest", "latest"):
             raise Refusal(400, "order must be one of: oldest, latest", "invalid_pagination")
-        if order == "oldest":
+        if self._state.settings.needs_history:
+            data = session.messages
+        elif order == "oldest":
             data = session.messages[offset : offset + limit]
         else:
             end = max(0, len(session.messages) - offset)

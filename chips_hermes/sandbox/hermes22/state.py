@@ -15,6 +15,7 @@ class Settings:
     execute: bool = False  # Really run commands and write files. Else each succeeds at once.
     max_runs: int | None = 10  # Past this many at once: 429.
     remember: bool = True  # False keeps no messages, so that every run costs the same.
+    needs_history: bool = False  # As 0.19: claims no idempotency, and lists a session whole.
     approval_timeout: float = 300
     smart_approvals: bool = False  # Ask the model first; see `ScriptedModel.verdict`.
     keepalive: float = 10

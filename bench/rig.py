@@ -1,0 +1,101 @@
+"""The real command, between the stand-in Chips in this process and a Hermes in another."""
+
+import asyncio
+import gc
+import json
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import PIPE
+from typing import Any
+
+from bench.bare import Bare
+from bench.usage import Usage
+from chips_hermes.sandbox.bridge import Bridge
+from chips_hermes.sandbox.chips import Chips, Limits, Room, Run
+
+ANSWER = "It is done."
+MESSAGE = f"Please tidy up the notes from today. [[say {ANSWER}]]"
+_ROOMS_AT_ONCE = 50
+
+
+@dataclass(frozen=True)
+class Rig:
+    chips: Chips
+    bridge: Bridge
+    bare: Bare
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.bridge.pid)
+
+    async def turn(self, room: Room) -> float:
+        """Seconds from Chips sending the message to Chips receiving the reply."""
+        first = len(self.chips.sent)
+        room.say(MESSAGE)
+        began = time.monotonic()  # The frame is made, and leaves at the next await.
+        check_answered(await (await room.next_run()).ended())
+        return self.arrivals("message.post", first)[0] - began
+
+    def arrivals(self, kind: str, first: int) -> list[float]:
+        """When Chips received each such event, of the bridge's events from number `first` on."""
+        sent = zip(self.chips.sent[first:], self.chips.sent_at[first:], strict=True)
+        return [at for event, at in sent if event["type"] == kind]
+
+    async def rooms(self, count: int) -> list[Room]:
+        """New rooms, each with an agent of its own."""
+        rooms: list[Room] = []
+        while left := min(count - len(rooms), _ROOMS_AT_ONCE):
+            first = len(self.chips.workspace.rooms)
+            titles = (f"Room {first + number}" for number in range(left))
+            rooms += await asyncio.gather(*map(self.chips.room_with_agent, titles))
+        await self.usage.settle()
+        return rooms
+
+    async def posted(self, path_end: str) -> list[dict[str, Any]]:
+        """The stand-in Hermes's record of such POSTs. Each call empties its whole record."""
+        received = await self.bare.get("/stand-in/received")
+        return [r for r in received if r["method"] == "POST" and r["path"].endswith(path_end)]
+
+
+def check_answered(run: Run) -> None:
+    if (run.state, run.reply) != ("done", ANSWER):
+        raise RuntimeError(f"A turn went wrong: {run!r}")
+
+
+@asynccontextmanager
+async def on_hermes(folder: Path, url: str, key: str, home: Path) -> AsyncIterator[Rig]:
+    bare = Bare(url, key)
+    # The stand-in keeps its whole log. Pauses to collect it would be charged to the bridge.
+    gc.disable()
+    try:
+        async with Chips(Limits(wait=300, frames_behind=10**6)) as chips, bare.http:
+            with Bridge(folder / "bridge", home) as bridge:
+                await bridge.start(chips.link())
+                await chips.connected()
+                await chips.home.next_reply()
+                rig = Rig(chips, bridge, bare)
+                await rig.usage.settle()
+                yield rig
+                if chips.faults:
+                    raise RuntimeError(f"Chips found a fault: {chips.faults[0]}")
+    finally:
+        gc.enable()
+
+
+@asynccontextmanager
+async def on_stand_in(folder: Path, *options: str) -> AsyncIterator[Rig]:
+    command = ("-m", "chips_hermes.sandbox.hermes22", str(folder / "hermes"), *options)
+    hermes = await asyncio.create_subprocess_exec(sys.executable, *command, stdin=PIPE, stdout=PIPE)
+    try:
+        assert hermes.stdout
+        said = json.loads(await hermes.stdout.readline())
+        async with on_hermes(folder, said["url"], said["key"], Path(said["home"])) as rig:
+            yield rig
+    finally:
+        if hermes.returncode is None:
+            hermes.kill()
+        await hermes.wait()

@@ -1,0 +1,19 @@
+"""The rows of the table, by name. Each takes an empty folder, and gives its figures."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from bench.figure import Figure
+from bench.rows import footprint, latency, load, startup
+
+ROWS: dict[str, Callable[[Path], Awaitable[list[Figure]]]] = {
+    "real": latency.real,
+    "added": latency.added,
+    "control": load.control,
+    "rooms": load.rooms,
+    "deltas": load.deltas,
+    "long": latency.long,
+    "idle": footprint.idle,
+    "memory": footprint.memory,
+    "start": startup.start,
+}
