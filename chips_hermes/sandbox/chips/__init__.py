@@ -73,47 +73,27 @@ sniffing a file's type, noticing agents going in circles, and handing a quiet ro
 """
 
 from .asks import Card, Question
-from .conformance import Report
 from .files import Attachment
 from .grade import REQUIRED_ROWS
-from .joining import Join
 from .message import Message
-from .participants import (
-    ALL_BUT_THE_DIAL,
-    CAPABILITIES,
-    LIVES_IN_CHIPS,
-    MANAGED_FROM_CHIPS,
-    Agent,
-    Harness,
-    Person,
-)
+from .participants import ALL_BUT_THE_DIAL, CAPABILITIES
 from .room import Room
-from .run import Run, Step
+from .run import Run
 from .server import Chips
-from .setting import Change
 from .wire import Refused
 from .workspace import Limits
 
 __all__ = [
     "ALL_BUT_THE_DIAL",
     "CAPABILITIES",
-    "LIVES_IN_CHIPS",
-    "MANAGED_FROM_CHIPS",
     "REQUIRED_ROWS",
-    "Agent",
     "Attachment",
     "Card",
-    "Change",
     "Chips",
-    "Harness",
-    "Join",
     "Limits",
     "Message",
-    "Person",
     "Question",
     "Refused",
-    "Report",
     "Room",
     "Run",
-    "Step",
 ]

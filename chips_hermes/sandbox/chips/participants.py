@@ -163,8 +163,8 @@ class Agent:
     def unarchive(self, by: Person | None = None) -> None:
         placement.set_agent_state(self._workspace, self, "active", self._keeper(by, "unarchive"))
 
-    def delete(self, by: Person | None = None, *, room_too: bool = False) -> None:
-        placement.delete_agent(self._workspace, self, self._keeper(by, "delete"), room_too)
+    def delete(self, by: Person | None = None) -> None:
+        placement.delete_agent(self._workspace, self, self._keeper(by, "delete"))
 
     def _keeper(self, by: Person | None, verb: str) -> Person:
         person = by or self._workspace.owner

@@ -196,12 +196,7 @@ def _leave_for_good(agent: Agent, by: Member, reason: str) -> None:
             update_room(room, by, state="closed")
 
 
-def delete_agent(workspace: Workspace, agent: Agent, by: Person, room_too: bool) -> None:
-    if room_too:
-        if not agent.room:
-            raise Refused("invalid_event", f"{agent.name} is in no space to delete with it.")
-        erase(agent.room, by, agent_too=True)
-        return
+def delete_agent(workspace: Workspace, agent: Agent, by: Person) -> None:
     _leave_for_good(agent, by, "agent_deleted")
     _deleted(workspace, agent, by)
 
