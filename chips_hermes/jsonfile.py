@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from chips_hermes.display import quoted, shown
 from chips_hermes.errors import ConfigError
-from chips_hermes.textfile import LARGEST, read_text, shown
+from chips_hermes.textfile import LARGEST, read_text
 
 DEEPEST = 16
 
@@ -47,12 +48,6 @@ def read_object(path: Path, *, largest: int = LARGEST) -> dict[str, Any] | None:
     if not isinstance(fields, dict):
         raise ConfigError(f"{shown(path)} is not a JSON object.", "Put its fields between { and }.")
     return fields
-
-
-def quoted(text: str) -> str:
-    """A person's words for an error: short, on one line, and safe to print."""
-    printable = "".join(each if each.isprintable() else "?" for each in text[:60])
-    return f'"{printable}{"…" if len(text) > 60 else ""}"'
 
 
 def _blank(match: re.Match[str]) -> str:

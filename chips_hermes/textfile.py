@@ -5,6 +5,7 @@ import os
 import stat
 from pathlib import Path
 
+from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError
 
 LARGEST = 1024 * 1024
@@ -16,19 +17,6 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
-
-
-def shown(path: Path) -> str:
-    """A path as a person would write it, with ~ for their home."""
-    for home in (Path.home(), Path.home().resolve()):
-        if path.is_relative_to(home) and home != home.parent:
-            return str("~" / path.relative_to(home))
-    return str(path)
-
-
-def one_line(text: str) -> str:
-    """Safe for a terminal: no line break or escape sequence survives."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def read_text(path: Path, *, largest: int = LARGEST, fallback: str | None = None) -> str | None:

@@ -16,9 +16,9 @@ from pydantic import BaseModel, Field, ValidationError
 from chips_hermes import __version__, redact
 from chips_hermes.chips import local
 from chips_hermes.chips.credentials import Credentials
+from chips_hermes.display import printable
 from chips_hermes.errors import JoinError
 from chips_hermes.net import http_client, is_loopback
-from chips_hermes.textfile import one_line
 
 CAPABILITIES = (
     "agents",
@@ -218,7 +218,7 @@ def _refused(response: httpx.Response, url: str, comfort: str = "") -> JoinError
         cause = f"Chips at {url} answered with error {response.status_code}."
         fix = "Run this again in a moment."
     elif message := _error(response).get("message"):
-        said = one_line(str(message)[:200])
+        said = printable(str(message)[:200])
         cause, fix = f"Chips refused the join: {said.rstrip('.')}.", "Correct that, and try again."
     else:
         return _not_chips(url)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from chips_hermes import redact
 from chips_hermes.chips.credentials import Credentials
+from chips_hermes.display import shown
 from chips_hermes.errors import StateError
 from chips_hermes.paths import write_private
-from chips_hermes.textfile import shown
 
 
 @dataclass(frozen=True)

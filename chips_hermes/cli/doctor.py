@@ -7,10 +7,10 @@ from pathlib import Path
 from chips_hermes import redact
 from chips_hermes.cli.checks import CHECKS
 from chips_hermes.cli.checks.finding import Finding, Scene
+from chips_hermes.display import printable
 from chips_hermes.errors import BridgeError
 from chips_hermes.paths import Paths
 from chips_hermes.service import installed, variables
-from chips_hermes.textfile import one_line
 
 _INDENT = " " * 17
 
@@ -20,7 +20,7 @@ async def run(config_path: Path | None, *, json: bool) -> int:
     variables.recall(installed.kept_variables(paths.config))
     rows = []
     async for check, finding in _findings(Scene(paths)):
-        says, fix = (one_line(redact.strike(text)) for text in (finding.says, finding.fix))
+        says, fix = (printable(redact.strike(text)) for text in (finding.says, finding.fix))
         rows.append({"check": check, "level": finding.level, "says": says, "fix": fix})
         if not json:
             print(f"{finding.level:<6}{check:<11}{says}" + (f"\n{_INDENT}{fix}" if fix else ""))

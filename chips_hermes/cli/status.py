@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from chips_hermes.bridge import lock
+from chips_hermes.display import printable, shown
 from chips_hermes.errors import StateError
 from chips_hermes.paths import Paths
 from chips_hermes.status import State, Status
 from chips_hermes.store.summary import summarize
-from chips_hermes.textfile import one_line, shown
 
 _STOPPED = "stopped"
 _LASTING = (State.BAD_KEY, State.BROKEN)
@@ -22,7 +22,7 @@ def run(config_path: Path | None, *, json: bool) -> int:
     """Exits 0 only if it is connected and nothing is in trouble."""
     paths = Paths.of(config_path)
     report = _report(paths)
-    print(dumps(report, indent=2) if json else "\n".join(map(one_line, _lines(report, paths))))
+    print(dumps(report, indent=2) if json else "\n".join(map(printable, _lines(report, paths))))
     agents_well = all(each["state"] in (State.OK, State.STARTING) for each in report["agents"])
     return 0 if report["state"] == State.OK and agents_well and not report["state_error"] else 1
 

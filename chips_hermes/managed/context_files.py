@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from chips_hermes.display import shown
 from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes import context
 from chips_hermes.hermes.context import Content, Place
@@ -13,7 +14,6 @@ from chips_hermes.hermes.runs import Abilities
 from chips_hermes.managed.host import Line, Member
 from chips_hermes.managed.setting import Json, Setting, editable, stamp, words
 from chips_hermes.store.records import Room
-from chips_hermes.textfile import shown
 
 LARGEST = 65_536  # In bytes: the most that Chips shows.
 _ROWS = {

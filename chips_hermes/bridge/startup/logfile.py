@@ -9,7 +9,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from chips_hermes import redact
-from chips_hermes.textfile import one_line, shown
+from chips_hermes.display import printable, shown
 
 LARGEST = 5 * 1024 * 1024
 OLDER_FILES = 3
@@ -21,7 +21,7 @@ class _Struck(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         # Indented, so that words from a room or a model cannot pass for a line of the log.
         lines = redact.strike(self._whole(record)).splitlines()
-        return "\n    ".join(map(one_line, lines))
+        return "\n    ".join(map(printable, lines))
 
     def _whole(self, record: logging.LogRecord) -> str:
         return super().format(record)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from chips_hermes.bridge.startup import profiles
 from chips_hermes.config import Config
+from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.home import read_env
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.status import State
-from chips_hermes.textfile import shown
 
 log = logging.getLogger(__name__)
 

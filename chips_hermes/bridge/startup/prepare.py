@@ -10,10 +10,10 @@ from chips_hermes.bridge.lock import make_state_folder, unwritable
 from chips_hermes.bridge.startup import agent_keys, entry, node, node_service, preflight, steps
 from chips_hermes.chips import keys
 from chips_hermes.config import Config
+from chips_hermes.display import shown
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.hermes.home import find_home
 from chips_hermes.paths import Paths
-from chips_hermes.textfile import shown
 
 log = logging.getLogger(__name__)
 

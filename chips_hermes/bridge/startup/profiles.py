@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from chips_hermes import redact
 from chips_hermes.config import Agent, Config, base_url
+from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import health
 from chips_hermes.hermes.health import Health
@@ -25,7 +26,6 @@ from chips_hermes.hermes.home import (
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.net import http_client, is_loopback
 from chips_hermes.status import State
-from chips_hermes.textfile import shown
 
 KEY = "API_SERVER_KEY"
 # What Chips's card and Hermes's docs print where the key belongs.

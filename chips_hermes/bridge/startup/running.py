@@ -15,10 +15,10 @@ from chips_hermes.bridge import lock
 from chips_hermes.bridge.launch import Launch
 from chips_hermes.bridge.startup import logfile, preflight, profiles
 from chips_hermes.bridge.startup.prepare import prepare
+from chips_hermes.display import shown
 from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked, foremost
 from chips_hermes.paths import Paths
 from chips_hermes.status import State, Status
-from chips_hermes.textfile import shown
 
 log = logging.getLogger(__name__)
 

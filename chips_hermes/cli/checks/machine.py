@@ -11,12 +11,12 @@ from chips_hermes.bridge import lock
 from chips_hermes.bridge.startup.preflight import check_folder
 from chips_hermes.bridge.startup.prepare import folders_of
 from chips_hermes.cli.checks.finding import Finding, Scene
+from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError
 from chips_hermes.service.supervisor import Whose
 from chips_hermes.service.systemd import ENABLE_LINGER
 from chips_hermes.status import State, Status
 from chips_hermes.store.summary import summarize
-from chips_hermes.textfile import shown
 
 _LEAST_ROOM = 100 * 1024 * 1024
 _KEEP = "chips-hermes keep"

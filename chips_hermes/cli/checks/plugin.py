@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 
 from chips_hermes import __version__
 from chips_hermes.cli.checks.finding import Finding, Scene
+from chips_hermes.display import shown
 from chips_hermes.hermes import plugin
 from chips_hermes.hermes.home import read_settings, setting
 from chips_hermes.hermes.setup.plugin import PluginEnabled, lacking
-from chips_hermes.textfile import shown
 
 _COST = "There are no questions, the dial is off, and commands do not start in the agent's folder."
 _SETUP = "Run: chips-hermes setup"

@@ -6,13 +6,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from chips_hermes import __version__, redact
+from chips_hermes.display import shown
 from chips_hermes.hermes.home import read_env
 from chips_hermes.hermes.plugin import homes
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.hermes.setup import env_text, files, plugin, yaml_text
 from chips_hermes.hermes.setup.changes import Change, EnvValue, YamlValue
 from chips_hermes.hermes.setup.journal import edited
-from chips_hermes.textfile import shown
 
 APPROVAL_TIMEOUT = 1800
 KEY, ENABLED, PORT = "API_SERVER_KEY", "API_SERVER_ENABLED", "API_SERVER_PORT"

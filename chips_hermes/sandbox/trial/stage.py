@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
+from chips_hermes.display import shown
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.sandbox.bridge import Bridge
@@ -20,7 +21,6 @@ from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
 from chips_hermes.sandbox.waiting import PATIENCE, until
 from chips_hermes.store.summary import summarize
-from chips_hermes.textfile import shown
 
 _TIME_FOR_A_CARD = 600
 _TIME_TO_STOP = 10
