@@ -11,7 +11,8 @@ from functools import cached_property
 
 from chips_hermes.chips import api
 from chips_hermes.errors import BridgeError, HermesError
-from chips_hermes.hermes import cron, jobs
+from chips_hermes.hermes import cron
+from chips_hermes.hermes.cron.runs import Run, ended_runs
 from chips_hermes.managed.host import Line
 from chips_hermes.managed.setting import Json, Setting, editable, stamp, timestamp, words
 from chips_hermes.net import segment
@@ -73,7 +74,7 @@ class Jobs(Setting):
         try:
             # Either request times the next run from now, so neither is made without need.
             if every is not None and every != job.schedule.minutes:
-                await jobs.set_interval(line.client, job.id, int(every))
+                await cron.set_interval(line.client, job.id, int(every))
             if on != job.enabled:
                 await cron.switch(line.client, job.id, on)
         finally:
@@ -84,7 +85,7 @@ class Jobs(Setting):
         async with asyncio.TaskGroup() as tasks:
             for line in self.host.lines:
                 watch, home = self._watches[line], line.profile.home
-                grounds = (line.health.state, home and [stamp(each) for each in jobs.files(home)])
+                grounds = (line.health.state, home and [stamp(each) for each in cron.files(home)])
                 if grounds != watch.grounds or time.monotonic() > watch.again_at:
                     watch.grounds = grounds
                     tasks.create_task(self._catch_up(line))
@@ -133,7 +134,7 @@ class Jobs(Setting):
         listed = [job for job in found.values() if job.id in shown]
         oldest, posted = time.time() - _LOOK_BACK, self._kept_of(line)["posted"]
         known = {job.id: max(oldest, posted.get(job.id, 0)) for job in listed}
-        if runs := await jobs.runs(line.client, listed, known):
+        if runs := await ended_runs(line.client, listed, known):
             # Chips takes a run only of a job that it has.
             await self.send_now(self.host.harness)
             path = f"/v1/harnesses/{segment(self.host.harness)}/jobs/runs"
@@ -175,7 +176,7 @@ def _row(job: cron.Job) -> Json:
     return row
 
 
-def _run(run: jobs.Run, job_id: str) -> Json:
+def _run(run: Run, job_id: str) -> Json:
     spent = run.spent
     known = {
         "quiet": run.quiet,

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from chips_hermes.hermes import processes
+from chips_hermes.hermes.gateway import processes
 from chips_hermes.sandbox.waiting import until
 from e2e.terminal import start_at_terminal
 from tests.service.supervisors import make_supervisor

@@ -16,8 +16,7 @@ import pytest
 
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes import gateway as module
-from chips_hermes.hermes import processes
-from chips_hermes.hermes.gateway import LocalGateway
+from chips_hermes.hermes.gateway import LocalGateway, processes
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.sandbox.loopback import free_port
 from chips_hermes.sandbox.waiting import until

@@ -5,8 +5,9 @@ import math
 
 import pytest
 
-from chips_hermes.hermes import background, cron, cron_output
+from chips_hermes.hermes import background, cron
 from chips_hermes.hermes.background import Finding
+from chips_hermes.hermes.cron import output
 from chips_hermes.turn import later, prompt
 from chips_hermes.turn.state import Turn
 
@@ -109,16 +110,16 @@ def test_each_kind_of_output_file_is_read(tmp_path, title, rest, words, reason):
     folder = tmp_path / "cron" / "output" / "abc123"
     folder.mkdir(parents=True)
     (folder / "one.md").write_text(f"# Cron Job: tea{title}\n\n**Job ID:** abc123\n{rest}")
-    (result,) = cron_output.results(tmp_path, "abc123", 0, math.inf)
+    (result,) = output.results(tmp_path, "abc123", 0, math.inf)
     assert (result.words, result.reason) == (words, reason)
-    assert cron_output.results(tmp_path, "abc123", result.at, math.inf) == []
+    assert output.results(tmp_path, "abc123", result.at, math.inf) == []
 
 
 @pytest.mark.parametrize("job", ["", "..", "../output"])
 def test_only_a_jobs_own_folder_is_ever_erased(tmp_path, job):
-    (output := tmp_path / "cron" / "output").mkdir(parents=True)
-    cron_output.erase(tmp_path, job)
-    assert output.is_dir()
+    (folder := tmp_path / "cron" / "output").mkdir(parents=True)
+    output.erase(tmp_path, job)
+    assert folder.is_dir()
 
 
 @pytest.mark.parametrize("words", ["# Title", "- one", "1. one", "```\nx\n```", "a | b", "MEDIA:a"])

@@ -7,8 +7,9 @@ from chips_hermes.bridge.later import claiming
 from chips_hermes.bridge.later.ledger import Ledger, Promise, Unread, line_to
 from chips_hermes.bridge.line import Line
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes import cron, cron_output, sessions
+from chips_hermes.hermes import cron, sessions
 from chips_hermes.hermes.client import Away
+from chips_hermes.hermes.cron import output
 
 
 async def erase(hub: Hub, room: str) -> None:
@@ -40,4 +41,4 @@ async def _erase(line: Line, made: list[Promise]) -> None:
             await sessions.destroy(line.client, firing.first_id)
     if home := line.profile.home:
         for job in jobs:
-            await asyncio.to_thread(cron_output.erase, home, job)
+            await asyncio.to_thread(output.erase, home, job)

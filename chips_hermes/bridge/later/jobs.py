@@ -10,8 +10,8 @@ from chips_hermes.bridge.hub import Hub
 from chips_hermes.bridge.later import voice
 from chips_hermes.bridge.later.ledger import Ledger, Scheduled
 from chips_hermes.bridge.line import Line
-from chips_hermes.hermes import cron, cron_output
-from chips_hermes.hermes.cron import Firing, Job, Result
+from chips_hermes.hermes import cron
+from chips_hermes.hermes.cron import Firing, Job, Result, output
 from chips_hermes.turn import later
 
 POSTED_AT_ONCE = 5
@@ -97,9 +97,7 @@ class Round:
         until, home = job.settled if job else math.inf, self._line.profile.home
         saved: list[Result] = []
         if home:
-            saved = await asyncio.to_thread(
-                cron_output.results, home, promise.id, promise.since, until
-            )
+            saved = await asyncio.to_thread(output.results, home, promise.id, promise.since, until)
         waiting: list[Firing | Result] = [*(await self._fired(promise, until) or saved)]
         results: list[Result] = []
         while waiting and sum(bool(each.words) for each in results) < POSTED_AT_ONCE:

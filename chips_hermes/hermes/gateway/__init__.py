@@ -21,14 +21,14 @@ from urllib.parse import urlsplit
 
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import command
+from chips_hermes.hermes.gateway import own_service
 from chips_hermes.hermes.home import read_env, read_settings, setting
-from chips_hermes.hermes.own_service import own_service
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.net import is_loopback
 from chips_hermes.paths import write_private
 
 if TYPE_CHECKING:
-    from chips_hermes.hermes.processes import Survey
+    from chips_hermes.hermes.gateway.processes import Survey
 
 log = logging.getLogger(__name__)
 
@@ -149,7 +149,7 @@ class LocalGateway:
                 descriptor = os.open(self._home, os.O_RDONLY)
                 while not _try_lock(descriptor):
                     await asyncio.sleep(_POLL)
-                await asyncio.to_thread(importlib.import_module, "chips_hermes.hermes.processes")
+                await asyncio.to_thread(importlib.import_module, f"{__name__}.processes")
                 yield
         except TimeoutError:
             raise HermesError(
@@ -181,7 +181,7 @@ class LocalGateway:
 
     async def _survey(self) -> "Survey":
         """What runs. Refuses where acting could hit, or double, something else."""
-        from chips_hermes.hermes import processes
+        from chips_hermes.hermes.gateway import processes
 
         was_open = await self._port_is_open()
         found = await asyncio.to_thread(processes.survey, self._home, self._port, self._output)
@@ -209,7 +209,7 @@ class LocalGateway:
         patience, said = 0.0, None
         if not found.gateways:
             self._refuse_another_port()
-            if await asyncio.to_thread(own_service, self._home):
+            if await asyncio.to_thread(own_service.find, self._home):
                 said = await self._ask_service("start")
                 patience = time.monotonic() + APPEAR
             else:
@@ -277,10 +277,10 @@ class LocalGateway:
         return command.last_words("")
 
     async def _stop(self, found: "Survey") -> bool:
-        from chips_hermes.hermes import processes
+        from chips_hermes.hermes.gateway import processes
 
         # Even with no process in sight, since the service may be between two tries.
-        if await asyncio.to_thread(own_service, self._home):
+        if await asyncio.to_thread(own_service.find, self._home):
             await self._ask_service("stop")
         # One that was started by hand outlasts the service's stop.
         processes.end(found.gateways, force=False)

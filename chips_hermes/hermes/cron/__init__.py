@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -109,6 +110,11 @@ class Firing(sessions.Session):
         return named[1] if named else ""
 
 
+def files(home: Path) -> tuple[Path, ...]:
+    """One of these changes whenever a job does, or a run of one begins or ends."""
+    return home / "cron" / "jobs.json", home / "cron" / "executions.db"
+
+
 def _rows(client: Client, answer: dict[str, Any], field: str) -> list[dict[str, Any]]:
     if not isinstance(rows := answer.get(field), list):
         raise Away(f"{client.name} gave a list of scheduled work that cannot be read.")
@@ -157,6 +163,10 @@ def is_silent(words: str) -> bool:
 
 async def switch(client: Client, job: str, on: bool) -> None:
     await client.call("POST", f"/api/jobs/{segment(job)}/{'resume' if on else 'pause'}")
+
+
+async def set_interval(client: Client, job: str, minutes: int) -> None:
+    await client.call("PATCH", f"/api/jobs/{segment(job)}", json={"schedule": f"every {minutes}m"})
 
 
 async def remove(client: Client, job: str) -> None:

@@ -8,7 +8,7 @@ from xml.parsers.expat import ExpatError
 _HOME_IN_UNIT = re.compile(r'^\s*Environment="?HERMES_HOME=(.*?)"?\s*$', re.MULTILINE)
 
 
-def own_service(home: Path) -> Path | None:
+def find(home: Path) -> Path | None:
     """The name alone is no proof: Hermes gives every root home's service the same one."""
     files = [
         *Path.home().glob("Library/LaunchAgents/ai.hermes.gateway*.plist"),

@@ -1,15 +1,13 @@
-"""The runs of Hermes's jobs, and how often a job runs. `cron` has the routes that they share."""
+"""How each run of a job went, and what it cost."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from chips_hermes.hermes import cron
 from chips_hermes.hermes.client import Client
 from chips_hermes.hermes.events import Spent
 from chips_hermes.hermes.sessions import Session
-from chips_hermes.net import segment
 
 _READ_AT_MOST = 200
 _OUTCOMES: Mapping[str, Literal["done", "failed", "stopped"]] = {
@@ -33,17 +31,8 @@ class Run:
     spent: Spent | None = None
 
 
-def files(home: Path) -> tuple[Path, ...]:
-    """One of these changes whenever a job does, or a run of one begins or ends."""
-    return home / "cron" / "jobs.json", home / "cron" / "executions.db"
-
-
-async def set_interval(client: Client, job: str, minutes: int) -> None:
-    await client.call("PATCH", f"/api/jobs/{segment(job)}", json={"schedule": f"every {minutes}m"})
-
-
-async def runs(client: Client, jobs: list[cron.Job], known: Mapping[str, float]) -> list[Run]:
-    """Those that have ended, and began after the time that `known` gives for their job.
+async def ended_runs(client: Client, jobs: list[cron.Job], known: Mapping[str, float]) -> list[Run]:
+    """Those that began after the time that `known` gives for their job.
 
     Hermes tells how only a job's newest run went. The earlier ones are read from their sessions.
     """
