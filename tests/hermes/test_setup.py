@@ -1,4 +1,4 @@
-"""What `setup` does to Hermes's files. e2e/machine/test_setup.py runs the command with the real Hermes."""
+"""What `setup` does to Hermes's files. e2e/machine/test_setup.py runs it on the real Hermes."""
 
 import codecs
 import io
