@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -176,10 +178,11 @@ class Roster:
         return Seat(line, folder, model)
 
     def _choose_folder(self, agent: Agent, configured: ConfiguredAgent | None) -> str:
-        taken = {(each.folder or "").casefold() for each in self._store.agents.all()}
+        taken = {each.casefold() for each in self._store.agents.folders()}
         if configured is None:  # Never a configured agent's folder, nor one that was left behind.
             taken |= {names.safe(each.name).casefold() for each in self._hub.launch.agents}
-            taken |= {each.name.casefold() for each in self._hub.launch.folders.glob("*")}
+            with suppress(OSError):
+                taken |= {each.casefold() for each in os.listdir(self._hub.launch.folders)}  # noqa: PTH208
         wanted = names.safe(configured.name if configured else agent.name, "agent")
         agent.folder = next(n for n in names.numbered(wanted, "") if n.casefold() not in taken)
         self._store.agents.save(agent)

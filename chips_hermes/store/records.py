@@ -93,6 +93,10 @@ class Agents:
     def all(self) -> list[Agent]:
         return self._select("")
 
+    def folders(self) -> list[str]:
+        rows = self._db.rows("SELECT json_extract(body, '$.folder') FROM agents")
+        return [folder for (folder,) in rows if folder]
+
     def save(self, agent: Agent) -> None:
         self._db.rows("REPLACE INTO agents VALUES (?, ?, ?)", agent.key, agent.id, _dumps(agent))
 
