@@ -28,6 +28,7 @@ from chips_hermes.jsonfile import read_object
 from chips_hermes.paths import default_config
 
 ROLES = ("owner", "admin", "member", "guest")
+ALL_BUT_GUESTS = frozenset(ROLES) - {"guest"}
 MOST_AGENTS = 200
 LONGEST_NAME = 120  # Chips's limit, in UTF-16 units.
 
@@ -152,7 +153,7 @@ class Config(_Fields):
     url: Gateway | None = None
     folders: Place | None = None
     folder: Place | None = None
-    allow: Roles = frozenset(("owner", "admin", "member"))
+    allow: Roles = ALL_BUT_GUESTS
     manage_gateway: bool = True
     hermes_home: Place | None = None
     hermes_bin: Place | None = None

@@ -123,6 +123,19 @@ async def test_stop_at_a_card_runs_nothing(room, victim):
     assert victim.exists()
 
 
+async def test_a_yes_and_a_stop_that_are_heard_together_run_nothing(
+    chips, start_bridge, any_hermes, victim
+):
+    bridge = await start_bridge(any_hermes)
+    run, card = await ask(chips.home, f"[[run rm -rf {victim}]]")
+    await bridge.kill()
+    card.approve()
+    run.stop()
+    await bridge.start()
+    await chips.home.turn("Next")
+    assert (card.outcome, victim.exists()) == ("skipped", True)
+
+
 def run_in_hermes(bridge):
     with closing(sqlite3.connect(bridge.paths.database)) as state:
         return state.execute("SELECT json_extract(turn, '$.run') FROM rooms").fetchone()[0]

@@ -108,6 +108,25 @@ async def test_nothing_is_sent_from_hermess_home_whatever_the_folder(chips, star
     assert "Hermes's home" in run.reply
 
 
+async def test_an_upload_that_keeps_failing_does_not_cost_the_words(chips, room, folder):
+    (folder / "a.txt").write_text("x")
+    chips.trouble.fail_requests("POST /v1/uploads", 1000)
+    run = await room.turn(say("Words.\nMEDIA:a.txt"))
+    assert (run.state, run.files) == ("done", [])
+    assert run.reply.startswith("Words.\n\n`a.txt` was not sent")
+
+
+async def test_an_earlier_file_that_has_become_a_looping_link_harms_nothing(room, folder):
+    for name in ("a.txt", "b.txt"):
+        (folder / name).write_text(name)
+    await room.turn(say("MEDIA:a.txt"))
+    (folder / "a.txt").unlink()
+    (folder / "a.txt").symlink_to("a.txt")
+    run = await room.turn(say("MEDIA:b.txt\nMEDIA:a.txt"))
+    assert [file.filename for file in run.files] == ["b.txt"]
+    assert "`a.txt` was not sent" in run.reply
+
+
 async def test_more_files_than_a_message_holds_and_one_in_pieces_all_arrive(room, folder):
     names = [f"{number}.bin" for number in range(23)]
     for name in names:

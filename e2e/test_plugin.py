@@ -99,6 +99,22 @@ async def test_a_question_that_chips_cannot_draw_is_explained_to_the_model(chips
     assert run.questions == []
 
 
+async def test_an_answer_from_someone_of_unknown_role_does_not_count(chips, plain):
+    run = await begin(chips, f"{ASK} [[result]]")
+    (await run.next_question()).answer(free_text="Wipe it", by=chips.person("guest"))
+    assert json.loads((await run.ended()).reply) == {"timed_out": True}
+    assert any("could not take that answer" in each.text for each in chips.home.replies)
+
+
+async def test_an_answer_that_comes_too_late_is_a_turn_of_its_own(chips, plain, model):
+    run = await begin(chips, ASK)
+    question = await run.next_question()
+    run.steer("[[say Instead.]]", "interrupt")
+    await run.ended()
+    question.answer("Coffee")
+    assert (await model.heard("answered only now")).message.endswith("2. Coffee")
+
+
 async def test_stop_cancels_a_question(chips, plain):
     run = await begin(chips, f"{ASK} [[say Too late.]]")
     await run.next_question()
@@ -232,6 +248,30 @@ async def test_a_no_keeps_the_call_from_running_and_the_card_hides_secrets(chips
     assert "BLOCKED" in (await run.ended()).reply
     assert not (dialled.folder() / "x.txt").exists()
     assert run.steps[0].status == "failed"
+
+
+async def test_striking_a_secret_hides_no_command(chips, dialled):
+    run = await begin(chips, "[[run export API_KEY=abc123;./deploy.sh]]")
+    card = await run.next_card()
+    card.deny()
+    assert card.command == "export API_KEY=***;./deploy.sh"
+    await run.ended()
+
+
+async def test_a_standing_no_holds_while_the_bridge_is_away(chips, dialled, model, plugged_hermes):
+    write, hold = tool("write_file", path="a", content="x"), model.hold()
+    run = await begin(chips, write)
+    (await run.next_card()).deny(scope="always")
+    await run.ended()
+    chips.set_autonomy(2)
+    with waiting_only(plugged_hermes, 2):
+        run = await begin(chips, f"Away {hold} {write}")
+        await hold.reached()
+    await dialled.kill()
+    hold.release()
+    assert "BLOCKED" in (await model.heard("Away", step=1)).results[0]
+    await dialled.start()
+    await run.ended()
 
 
 async def test_a_rooms_dial_holds_from_the_next_action_on(chips, dialled, model):

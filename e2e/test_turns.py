@@ -145,6 +145,35 @@ async def test_a_hermes_that_is_down_is_trouble_then_ok(chips, start_bridge, her
     await chips.status("ok")
 
 
+async def test_one_rooms_unreadable_session_holds_up_no_other(chips, start_bridge, hermes22):
+    hermes22.settings.needs_history = True
+    await start_bridge(hermes22)
+    other = await chips.room_with_agent("Other")
+    await chips.home.turn("First")
+    session = hermes22.posted("/v1/runs")[0].body["session_id"]
+    hermes22.faults.refuse(f"{session}/messages", 500, 1000)
+    chips.home.say("Stuck")
+    stuck = await chips.home.next_run()
+    await chips.home.until(lambda: any("Waiting" in each for each in stuck.thinking))
+    assert (await other.turn("[[say Fine.]]")).reply == "Fine."
+    stuck.stop()
+
+
+async def test_a_password_that_is_a_plain_word_mangles_no_reply(chips, start_bridge, hermes22):
+    with (hermes22.home / ".env").open("a") as env:
+        env.write("POSTGRES_PASSWORD=postgres\nOTHER_PASSWORD=Xy7-secret\n")
+    await start_bridge(hermes22)
+    run = await chips.home.turn(r"[[say Use postgresql, with \x58y7-secret.]]")
+    assert run.reply == "Use postgresql, with [key]."
+
+
+async def test_a_wait_that_is_no_number_is_refused_at_the_start(chips, make_bridge, hermes22):
+    bridge = make_bridge(hermes22, env={"CHIPS_HERMES_WAIT": "10m"})
+    done = await bridge.run("start", env={"CHIPS_JOIN_LINK": chips.link()})
+    assert done.code == 1
+    assert "CHIPS_HERMES_WAIT is not a number" in done.output
+
+
 async def test_trouble_is_noticed_with_no_message_to_show_it(chips, start_bridge, hermes22):
     await start_bridge(hermes22)
     await chips.status("ok")

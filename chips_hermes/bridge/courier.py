@@ -5,20 +5,20 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from chips_hermes.bridge import parcels
+from chips_hermes.bridge.parcels import Event
 from chips_hermes.chips import outgoing, text
 from chips_hermes.chips.api import Away, Refused
 from chips_hermes.chips.socket import Unanswered
+from chips_hermes.errors import Revoked, StateError
 from chips_hermes.turn.happenings import Decided, Replied
 
 if TYPE_CHECKING:
     from chips_hermes.bridge.hub import Hub
 
 log = logging.getLogger(__name__)
-
-Event = dict[str, Any]
 
 # How often Chips may leave an event unanswered before it counts as refused.
 _TRIES, _TRIES_FOR_WORDS = 5, 100
@@ -89,9 +89,21 @@ class Courier:
                 if self._is_stale(room, event := waiting[0].body):
                     self._drop(event)
                 else:
-                    await self._deliver(room, event)
+                    await self._deliver_or_drop(room, event)
         finally:
             self._busy.discard(room)
+
+    async def _deliver_or_drop(self, room: str, event: Event) -> None:
+        try:
+            await self._deliver(room, event)
+        except (StateError, Revoked):
+            raise
+        except Exception:  # A stored event would bring the bridge down at every start.
+            log.exception("A %s could not be sent.", event["type"])
+            if parcels.drop_all(event, "the bridge met a fault of its own."):
+                self._outbox.rewrite(event["idempotency_key"], event)
+            else:
+                self._give_up(room, event, "The bridge met a fault of its own.")
 
     def _is_stale(self, room: str, event: Event) -> bool:
         if event["type"] == "run.status":

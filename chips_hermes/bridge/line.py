@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -27,8 +28,10 @@ _PATIENCE = 600.0
 
 def patience() -> float:
     """How long a message waits for Hermes, in seconds."""
-    given = os.environ.get("CHIPS_HERMES_WAIT", "")
-    return float(given) if given.isascii() and given.isdigit() and len(given) < 9 else _PATIENCE
+    given = os.environ.get("CHIPS_HERMES_WAIT", "").strip()
+    if given and not re.fullmatch(r"[0-9]{1,8}(\.[0-9]+)?", given):
+        raise ConfigError("CHIPS_HERMES_WAIT is not a number.", "Give it in seconds, such as 600.")
+    return float(given) if given else _PATIENCE
 
 
 class Line:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,16 +11,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chips_hermes.chips import files, text
-from chips_hermes.chips.api import Refused
+from chips_hermes.chips.api import Away, Refused
 from chips_hermes.store.past import Version
 from chips_hermes.store.state import Store
 
 if TYPE_CHECKING:
     from chips_hermes.bridge.hub import Hub
 
+log = logging.getLogger(__name__)
+
 Event = dict[str, Any]
 
 _SLOT_LASTS = 600  # Chips keeps one for 15 minutes.
+_TRIES = 8  # While the socket is up, so that the fault is the upload's alone.
 
 
 async def upload(hub: Hub, room: str, event: Event) -> Event:
@@ -30,7 +35,7 @@ async def upload(hub: Hub, room: str, event: Event) -> Event:
         if 0 <= time.time() - parcel.get("uploaded", 0) < _SLOT_LASTS:
             continue
         # The same file, wherever it was saved; else a file of the same name, saved elsewhere.
-        by_path = (v for v in versions if Path(v.path).resolve() == Path(parcel["source"]))
+        by_path = (v for v in versions if os.path.realpath(v.path) == parcel["source"])
         was = next(by_path, None) or next((v for v in versions if v.name == parcel["name"]), None)
         if was:
             # Even unchanged: sent unchecked, it would undo what someone has posted since.
@@ -40,6 +45,13 @@ async def upload(hub: Hub, room: str, event: Event) -> Event:
             parcel["uploaded"] = time.time()
         except Refused as refusal:
             _leave_out(event, parcel, str(refusal))
+        except Away as error:
+            parcel["failures"] = parcel.get("failures", 0) + hub.socket.live.is_set()
+            if parcel["failures"] < _TRIES:
+                hub.store.outbox.rewrite(event["idempotency_key"], event)
+                raise Away(error.cause, max(error.wait, parcel["failures"])) from None
+            log.warning("A file could not be uploaded: %s", error)
+            _leave_out(event, parcel, f"{error} Ask me to send it again.")
         except OSError as error:
             _leave_out(event, parcel, f"the bridge's copy cannot be read ({error.strerror}).")
         hub.store.outbox.rewrite(event["idempotency_key"], event)
@@ -94,10 +106,10 @@ def discard_room(hub: Hub, room: str) -> None:
             _remove(path)
 
 
-def sweep(spool: Path, waiting: Iterable[Event]) -> None:
+def sweep(spool: Path, waiting: Iterable[Event], turn: str = "") -> None:
     """Remove the copies that a crash or a Stop left with no post."""
     needed = {each["copy_at"] for event in waiting for each in event.get("parcels", ())}
-    for path in spool.glob("*"):
+    for path in spool.glob(f"{turn}*"):
         if str(path) not in needed:
             _remove(path)
 
@@ -105,7 +117,7 @@ def sweep(spool: Path, waiting: Iterable[Event]) -> None:
 def _leave_out(event: Event, parcel: dict[str, Any], why: str) -> None:
     event["parcels"].remove(parcel)
     _remove(Path(parcel["copy_at"]))
-    words = f"{event['text']}\n\n`{parcel['name']}` was not sent: {why}".strip()
+    words = f"{event['text']}\n\n{text.file_name(parcel['name'])} was not sent: {why}".strip()
     event["text"] = text.clip(text.clean(words), text.MESSAGE_LIMIT)
 
 

@@ -84,7 +84,7 @@ class Report:
         ailing = [each for each in self._status.agents if each.reason]
         names = text.clip(", ".join(each.name for each in ailing), _TROUBLE_LIMIT // 2)
         line = self._failure or (ailing and f"{names}: {ailing[0].reason}")
-        return text.clip(text.one_line(text.clean(line)), _TROUBLE_LIMIT) if line else None
+        return text.in_brief(line, _TROUBLE_LIMIT) if line else None
 
     def _on_restart(self, _: object) -> None:
         if not self._restarting:

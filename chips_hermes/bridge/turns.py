@@ -11,6 +11,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+from chips_hermes.bridge import parcels
 from chips_hermes.bridge.work import errands, following, gathering, starting, tallying
 from chips_hermes.bridge.work.work import Work
 from chips_hermes.chips import ids
@@ -83,6 +84,8 @@ class Turns:
     def resume(self) -> None:
         for room in self._store.queue.rooms():
             with self._store.transaction():
+                with self._store.rooms.changing(room) as record:
+                    record.waiting_since = None  # The time that the bridge was off is not Hermes's.
                 if not self.feed(room, happenings.Resumed()):
                     self._begin_next(room)
 
@@ -180,6 +183,8 @@ class Turns:
         self._hub.changed(room)
         if over:
             del self._works[room]
+            if turn.stopped:
+                parcels.sweep(self._hub.courier.spool, (), turn.id)
         elif (due := core.due(turn)) is not None:
             # The loop's clock stands still while the machine sleeps, so look again every so often.
             delay = min(max(due - time.time(), 0) + 0.001, 5)

@@ -152,7 +152,7 @@ class QuestionAsk(Outgoing):
     type: str = "question.ask"
     ask_id: str
     questions: tuple[Prompt, ...]
-    timeout_seconds: int
+    expires_at: float  # Goes out as `timeout_seconds`, counted when it is sent.
     on_no_answer: Literal["continue"] = "continue"
 
 
@@ -196,5 +196,6 @@ def on_the_wire(fields: dict[str, Any], now: float) -> dict[str, Any]:
     """A stored event as Chips takes it, but for its files."""
     event = {name: value for name, value in fields.items() if name not in ("parcels", "expires_at")}
     if "expires_at" in fields:
-        event["expires_in"] = min(max(int(fields["expires_at"] - now), 1), 604_800)
+        name = "timeout_seconds" if event["type"] == "question.ask" else "expires_in"
+        event[name] = min(max(int(fields["expires_at"] - now), 1), 604_800)
     return event

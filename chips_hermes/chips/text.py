@@ -33,5 +33,16 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def in_brief(text: str, limit: int) -> str:
+    """Anyone's text, as one line that Chips takes. Keys are struck before the cut."""
+    return clip(one_line(clean(text)), limit)
+
+
+def file_name(name: str) -> str:
+    """For the bridge's own words about a file. Its name stays text, and addresses nobody."""
+    shown = clip(one_line(name), 300).replace("`", "'").replace("@", "＠")
+    return f"`{shown}`"
+
+
 def is_pass(text: str) -> bool:
     return _PASS.fullmatch(text) is not None

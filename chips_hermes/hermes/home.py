@@ -19,6 +19,7 @@ from chips_hermes.textfile import read_text
 DEFAULT_PROFILE = "default"
 INSTALL = "Install it with: uv tool install hermes-agent --with aiohttp"
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
+_A_WORD = re.compile(r"[a-z-]{0,15}")  # As in "postgres". Striking it would mangle replies.
 _USUAL_PLACES = (
     "~/.local/bin/hermes",
     "~/.local/share/uv/tools/hermes-agent/bin/hermes",
@@ -86,7 +87,8 @@ def read_env(home: Path) -> dict[str, str]:
             pairs.append((binding.key, binding.value))
     resolved = resolve_variables(pairs, override=True)
     values = {name: value.strip() for name, value in resolved.items() if value is not None}
-    redact.remember(*(value for name, value in values.items() if _SECRET_NAME.search(name)))
+    secrets = (value for name, value in values.items() if _SECRET_NAME.search(name))
+    redact.remember(*(value for value in secrets if not _A_WORD.fullmatch(value)))
     return values
 
 

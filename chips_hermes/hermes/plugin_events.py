@@ -57,6 +57,7 @@ class Gated(Event):
     input: Mapping[str, str]
     risk: tuple[str, ...]
     danger: str
+    digest: str = ""  # Of the arguments as they are, before any secret was struck.
     deadline: float
 
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from chips_hermes.chips.text import in_brief
 from chips_hermes.display import shown
 from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes import context
 from chips_hermes.hermes.context import Content, Place
 from chips_hermes.hermes.runs import Abilities
 from chips_hermes.managed.host import Line, Member
-from chips_hermes.managed.setting import Json, Setting, editable, stamp, words
+from chips_hermes.managed.setting import Json, Setting, editable, stamp
 from chips_hermes.store.records import Room
 
 LARGEST = 65_536  # In bytes: the most that Chips shows.
@@ -173,5 +174,5 @@ def _about(place: Place | None, content: Content) -> Json:
     if content.misencoded:
         return {"about": "Hermes cannot read this, since it is not UTF-8. Saving it mends that."}
     if place and place.name == context.PROJECT:
-        return {"about": words(f"In Hermes's working folder, {shown(place.path.parent)}", 200)}
+        return {"about": in_brief(f"In Hermes's working folder, {shown(place.path.parent)}", 200)}
     return {}

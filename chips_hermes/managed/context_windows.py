@@ -5,11 +5,12 @@ import time
 from functools import cached_property
 
 from chips_hermes.chips import ids
+from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes import compression
 from chips_hermes.hermes.events import Spent
 from chips_hermes.managed.host import Line, Member
-from chips_hermes.managed.setting import NEEDS_PLUGIN, Json, Setting, editable, timestamp, words
+from chips_hermes.managed.setting import NEEDS_PLUGIN, Json, Setting, editable, timestamp
 from chips_hermes.store.records import Room
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class ContextWindows(Setting):
             **({"why_not": why_not} if why_not else {}),
             **editable(why_not),
         }
-        if model := words(reading["model"] or "", 120):
+        if model := in_brief(reading["model"] or "", 120):
             copy["model"] = model
         if member.line.profile.home:
             copy["limit"] = self._limit(member, reading["limit"])

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from chips_hermes.chips import api
+from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import cron
 from chips_hermes.hermes.cron.runs import Run, ended_runs
 from chips_hermes.managed.host import Line
-from chips_hermes.managed.setting import Json, Setting, editable, stamp, timestamp, words
+from chips_hermes.managed.setting import Json, Setting, editable, stamp, timestamp
 from chips_hermes.net import segment
 from chips_hermes.status import State
 
@@ -160,15 +161,15 @@ class Jobs(Setting):
 
 
 def _row(job: cron.Job) -> Json:
-    name, minutes = words(job.name, 40) or job.id[:40], job.schedule.minutes
-    about = words(job.prompt, 240) or words(f"Runs {job.script or name}.", 240)
+    name, minutes = in_brief(job.name, 40) or job.id[:40], job.schedule.minutes
+    about = in_brief(job.prompt, 240) or in_brief(f"Runs {job.script or name}.", 240)
     row: Json = {"name": name, "about": about, "kind": "other", "on": job.enabled}
     if job.schedule.kind == "interval" and minutes and 0 < minutes <= _A_YEAR:
         row |= {"every": minutes, "choices": sorted({*_INTERVALS, minutes})}
     elif job.schedule.kind == "once" and (at := job.schedule.run_at):
         row["when"] = f"once, on {at:%Y-%m-%d at %H:%M %Z}".strip()
     else:
-        row["when"] = words(job.schedule.display, 60) or "On a schedule of its own"
+        row["when"] = in_brief(job.schedule.display, 60) or "On a schedule of its own"
     if job.due:
         row["next_at"] = timestamp(job.due)
     if job.running and (since := job.latest_execution.claimed_at):
@@ -180,11 +181,11 @@ def _run(run: Run, job_id: str) -> Json:
     spent = run.spent
     known = {
         "quiet": run.quiet,
-        "error": words(run.error, 200),
+        "error": in_brief(run.error, 200),
         # Hermes writes 0 for a price that it does not know.
         "cost_usd": spent and min(max(spent.cost_usd or 0, 0), 10_000),
         "tokens": spent and max((spent.input_tokens or 0) + (spent.output_tokens or 0), 0),
-        "model": spent and words(spent.model, 80),
+        "model": spent and in_brief(spent.model, 80),
     }
     return {
         "job_id": job_id,

@@ -6,12 +6,12 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 
-from chips_hermes.chips.text import units
+from chips_hermes.chips.text import in_brief, units
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import models
 from chips_hermes.hermes.models import Model
 from chips_hermes.managed.host import Line, Member
-from chips_hermes.managed.setting import Json, Setting, editable, words
+from chips_hermes.managed.setting import Json, Setting, editable
 
 log = logging.getLogger(__name__)
 
@@ -166,6 +166,6 @@ def _row(model: Model, offer: _Offer) -> Json:
     efforts = _efforts(model, offer)
     return {
         "id": model.id,
-        "label": words(model.label, 80) or "Unnamed",
+        "label": in_brief(model.label, 80) or "Unnamed",
         "efforts": [{"id": each, "label": _LABELS.get(each, each.title())} for each in efforts],
     } | ({"effort_default": offer.effort} if offer.effort in efforts else {})

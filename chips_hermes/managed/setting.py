@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from chips_hermes.chips import text
+from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError
 from chips_hermes.managed.host import Host, Line
 
@@ -48,7 +48,7 @@ class Setting(ABC):
         """Notice what has changed outside Chips. Called every few seconds, so it must be cheap."""
 
     def refusal(self, error: BridgeError) -> Json:
-        return {"message": words(str(error), 300)}
+        return {"message": in_brief(str(error), 300)}
 
     def changed(self, owners: Iterable[str]) -> None:
         """Their copies may differ from those last sent."""
@@ -77,14 +77,9 @@ class Setting(ABC):
             self.keep(key, None)
 
 
-def words(said: str, limit: int) -> str:
-    """Anyone's text, as one line that Chips takes."""
-    return text.clip(text.one_line(text.clean(said)), limit)
-
-
 def editable(why_not: str) -> Json:
     if why_not:
-        return {"editable": False, "why_read_only": words(why_not, 120)}
+        return {"editable": False, "why_read_only": in_brief(why_not, 120)}
     return {"editable": True}
 
 

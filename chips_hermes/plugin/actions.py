@@ -41,9 +41,11 @@ _RISKS = {
 # Chips reads each command itself. This is for when it cannot be asked, so it errs towards asking.
 _GRAVE = re.compile(
     r"(?<![\w.-])(rm|rmdir|unlink|shred|dd|mkfs\S*|sudo|su|doas|ssh|scp|sftp|rsync|curl|wget|nc"
-    r"|shutdown|reboot|eval|push|publish|delete|destroy|-delete|git\b.*\b(reset|clean))(?![\w-])"
+    r"|shutdown|reboot|eval|push|publish|delete|destroy|-delete|git\b.{0,200}\b(reset|clean))(?![\w-])"
 )
 _SECRET = re.compile(r"(?i)password|passphrase|secret|token$|api[_-]?key|authorization|cookie")
+_OPERATORS = re.compile(r"([;|&<>()`\n]+)")
+_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:\n[A-Za-z0-9+/=]{16,}+)++")
 _TELLING = ("command", "path", "query", "pattern", "url", "urls", "goal", "question", "name")
 
 
@@ -77,6 +79,9 @@ def action_of(tool: str, arguments: dict[str, Any]) -> Action:
 def shown(arguments: dict[str, Any]) -> dict[str, str]:
     """Every argument, as text, without secrets."""
     struck = _struck(arguments)
+    for name in ("command", "code"):
+        if isinstance(arguments.get(name), str):
+            struck[name] = _struck_in_pieces(arguments[name])
     return {
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in struck.items()
@@ -87,6 +92,12 @@ def preview(arguments: dict[str, Any]) -> str:
     telling = [arguments.get("action"), *(arguments.get(name) for name in (*_TELLING, "code"))]
     words = [" ".join(map(str, each)) if isinstance(each, list) else each for each in telling]
     return host.without_secrets(" ".join([str(each) for each in words if each][:2])[:4000])
+
+
+def _struck_in_pieces(command: str) -> str:
+    """Hermes strikes a value up to the next space, which could hide a command that follows it."""
+    pieces = _OPERATORS.split(_PRIVATE_KEY.sub("\n[private key]", command))
+    return "".join(host.without_secrets(piece) if piece.strip() else piece for piece in pieces)
 
 
 def _struck(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Around each tool call: the dial before it, the step, and words for the model after it."""
 
 import contextlib
+import hashlib
 import json
 import logging
 import time
@@ -87,13 +88,16 @@ def _refusal(link: Link, step: dict[str, str], arguments: dict[str, Any]) -> str
     if level is None or step["tool"] == questions.NAME:
         return ""
     action = actions.action_of(step["tool"], arguments)
-    if level > action.asks_up_to:
-        # Chips may know better: it reads commands itself, and keeps a person's standing no.
+    # A person's rule may ask about, or forbid, what the level alone would let through.
+    ruled = link.brief["has_rules"]
+    if level > action.asks_up_to and not (ruled and action.asks_up_to > actions.READ):
+        # Chips reads a command better than the plugin does, if it is there to be asked.
         command = action.kind == "shell.exec" and level == actions.MATTERS
-        if not ((command or link.brief["has_rules"]) and link.tell({"type": "ping"}).get("chips")):
+        if not ((command or ruled) and link.tell({"type": "ping"}).get("chips")):
             return ""
     asked = {"type": "gate", "input": actions.shown(arguments)} | step | action._asdict()
-    answer = link.ask(asked)
+    exactly = json.dumps(arguments, sort_keys=True).encode()
+    answer = link.ask(asked | {"digest": hashlib.sha256(exactly).hexdigest()})
     return "" if answer.get("allow") is True else str(answer.get("why") or "none came in time")
 
 

@@ -11,10 +11,7 @@ import math
 
 from chips_hermes.chips import ids
 from chips_hermes.chips.outgoing import (
-    ApprovalExecuted,
     ApprovalRequest,
-    ApprovalResolved,
-    Outcome,
     Post,
 )
 from chips_hermes.hermes.events import SAME_MOMENT, Asked, Responded
@@ -25,7 +22,7 @@ from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Ask, Stage, Step, Turn
 
 TOO_LATE = "Hermes was no longer waiting for this answer."
-_UNSEEN = "Hermes was given the yes. Its result was not seen."
+_UNSEEN = f"Hermes was given the yes. {steps.UNSEEN}"
 _CANNOT_SHOW = (
     "Hermes asked to do something that could not be shown here in full, so it was denied. "
     "Ask again if you want it done."
@@ -72,7 +69,7 @@ def on_decided(move: Move, decided: Decided) -> None:
     if decided.decision != "denied" and not (ask and ask.yes):
         edited = decided.decision == "edited"
         why = "Hermes cannot run an edited action, so it was denied." if edited else TOO_LATE
-        _report(move, decided.approval, "skipped", why)
+        cards.report(move, decided.approval, "skipped", why)
 
 
 def on_answered(move: Move, answered: Answered) -> None:
@@ -222,7 +219,7 @@ def _settle(move: Move, ask: Ask, *, allowed: bool = False, answering: bool = Tr
         return
     move.turn.asks.remove(ask)
     if ask.stage is Stage.ALLOWED:
-        _report(move, ask.id, ask.outcome or "executed", None if ask.outcome else _UNSEEN)
+        cards.report(move, ask.id, ask.outcome or "executed", None if ask.outcome else _UNSEEN)
     elif ask.yes:
         _report_unsent(move, ask)
     else:
@@ -232,24 +229,19 @@ def _settle(move: Move, ask: Ask, *, allowed: bool = False, answering: bool = Tr
 def _withdraw(move: Move, ask: Ask, allowed: bool = False) -> None:
     # A card that matters stays until a person answers it or it expires: that is Chips's rule.
     if ask.stage is Stage.SHOWN and not ask.matters and not move.turn.stopped:
-        decision = "approved" if allowed else "denied"
-        fields = {"approval_id": ask.id, "decision": decision, "reason": "Settled in Hermes."}
-        move.send(ApprovalResolved, f"{ask.id}:resolved", **fields)
+        cards.close(move, ask.id, "approved" if allowed else "denied", "Settled in Hermes.")
         if allowed:
-            _report(move, ask.id, "executed", "It was allowed in Hermes.")
+            cards.report(move, ask.id, "executed", "It was allowed in Hermes.")
     ask.stage = Stage.DECIDED
 
 
 def _report_unsent(move: Move, ask: Ask) -> None:
     if ask.repeated:
-        _report(move, ask.id, ask.outcome or "failed", "It is not known whether the yes arrived.")
+        cards.report(
+            move, ask.id, ask.outcome or "failed", "It is not known whether the yes arrived."
+        )
     else:
-        _report(move, ask.id, "skipped", TOO_LATE)
-
-
-def _report(move: Move, approval: str, outcome: Outcome, detail: str | None) -> None:
-    fields = {"approval_id": approval, "outcome": outcome, "detail": detail}
-    move.send(ApprovalExecuted, f"{approval}:executed", **fields)
+        cards.report(move, ask.id, "skipped", TOO_LATE)
 
 
 def _mark_denied(turn: Turn, ask: Ask, expired: bool) -> None:

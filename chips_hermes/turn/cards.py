@@ -1,13 +1,22 @@
-"""What an approval card says. Chips's rules trust it, so it never plays a risk down."""
+"""What an approval card says, and how it ends. Chips's rules trust the risks it declares."""
 
 import re
 import unicodedata
 from typing import get_args
 
-from chips_hermes.chips.outgoing import Action, Card, Preview, Risk
+from chips_hermes.chips.outgoing import (
+    Action,
+    ApprovalExecuted,
+    ApprovalResolved,
+    Card,
+    Outcome,
+    Preview,
+    Risk,
+)
 from chips_hermes.chips.text import PREVIEW_LIMIT, clean, one_line, units
 from chips_hermes.hermes.events import CONSENT, Asked
 from chips_hermes.hermes.plugin_events import Gated
+from chips_hermes.turn.move import Move
 
 _SIGNS: dict[Risk, re.Pattern[str]] = {
     "external": re.compile(
@@ -78,6 +87,18 @@ def _flagged(whole: str, why: str) -> Card:
         question="Run this command?",
         effect=f"Hermes flagged it: {why}" if why else "Hermes flagged it as dangerous.",
         preview=Preview(body=whole),
+    )
+
+
+def report(move: Move, card: str, outcome: Outcome, detail: str | None) -> None:
+    move.send(
+        ApprovalExecuted, f"{card}:executed", approval_id=card, outcome=outcome, detail=detail
+    )
+
+
+def close(move: Move, card: str, decision: str, reason: str) -> None:
+    move.send(
+        ApprovalResolved, f"{card}:resolved", approval_id=card, decision=decision, reason=reason
     )
 
 

@@ -148,7 +148,7 @@ def _call_ended(move: Move, event: plugin.CallEnded) -> None:
 def _stream_lost(move: Move, _: object) -> None:
     move.turn.watched, move.turn.unproven = False, ""
     if not move.turn.plugged:
-        steps.close_all(move, "", "Its result was not seen.")
+        steps.close_all(move, "", steps.UNSEEN)
         asks.on_blind(move)
         thinking.show(move, "Working. Hermes's steps cannot be shown for now.")
 
@@ -161,7 +161,7 @@ def _ended(move: Move, ended: hermes.Ended) -> None:
     turn, cut_short = move.turn, ended.status != "completed"
     interrupted = bool(turn.halting_since) and ended.status == "cancelled"
     turn.ended, turn.failure = ended, "" if interrupted else endings.failure(ended)
-    steps.close_all(move, "It was cut short." if cut_short else "", "Its result was not seen.")
+    steps.close_all(move, "It was cut short." if cut_short else "", steps.UNSEEN)
     asks.on_run_ended(move, cut_short)
     steering.on_run_ended(move, ended)
     if turn.stopped:

@@ -15,7 +15,7 @@ _CHECK = f"Some of the work may have been done. Check, then {_AGAIN}"
 
 def failure(ended: Ended) -> str:
     """Empty if the run has an answer."""
-    said = text.clip(text.one_line(text.clean(ended.error)), 1500).rstrip(".")
+    said = text.in_brief(ended.error, 1500).rstrip(".")
     detail = f" ({said})" if said else ""
     match ended.status:
         case "completed" if ended.output.strip():

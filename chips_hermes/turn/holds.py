@@ -5,9 +5,7 @@ The plugin asks again after a restart of the bridge, so an answer is kept until 
 
 from chips_hermes.chips import ids, text
 from chips_hermes.chips.outgoing import (
-    ApprovalExecuted,
     ApprovalRequest,
-    ApprovalResolved,
     Option,
     Outcome,
     Prompt,
@@ -19,8 +17,9 @@ from chips_hermes.turn.effects import Allow
 from chips_hermes.turn.happenings import Decided, Replied
 from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Gate, Question, Turn
+from chips_hermes.turn.steps import UNSEEN
 
-Answer = dict[str, object]
+Verdict = dict[str, object]
 
 _MARGIN = 1.0
 _NO = {
@@ -53,8 +52,8 @@ def rule_for(gated: Gated) -> str | None:
     """What an "always" covers: this tool, or this very command. Nothing that matters."""
     if gated.risk or gated.danger:
         return None
-    exactly = sorted(gated.input.items()) if gated.kind in ("shell.exec", "code.exec") else ()
-    return ids.derive("rule", gated.tool, gated.kind, *exactly)
+    exactly = gated.digest if gated.kind in ("shell.exec", "code.exec") else ""
+    return ids.derive("rule", gated.tool, gated.kind, exactly)
 
 
 def on_decided(move: Move, decided: Decided) -> bool:
@@ -65,7 +64,7 @@ def on_decided(move: Move, decided: Decided) -> bool:
             if gate.decision == "approved" and decided.always and gate.rule:
                 move.do(Allow(gate.rule))
             if gate.decision not in ("approved", "denied"):
-                _report(move, gate, "skipped", "It was not allowed as shown.")
+                cards.report(move, gate.id, "skipped", "It was not allowed as shown.")
             return True
     return False
 
@@ -78,7 +77,7 @@ def on_call_ended(move: Move, ended: CallEnded) -> None:
 
 def on_run_ended(move: Move, cut_short: bool) -> None:
     for gate in move.turn.gates.values():
-        _close(move, gate, "failed" if cut_short else "executed", "Its result was not seen.")
+        _close(move, gate, "failed" if cut_short else "executed", UNSEEN)
     move.turn.gates, move.turn.questions = {}, {}
 
 
@@ -90,7 +89,7 @@ def take_yes_for(turn: Turn, command: str) -> str | None:
     return None
 
 
-def verdict(turn: Turn, call: str) -> Answer | None:
+def verdict(turn: Turn, call: str) -> Verdict | None:
     gate = turn.gates.get(call)
     if gate is None or turn.stopped:
         return {"allow": False, "why": "the turn is over"}
@@ -103,32 +102,53 @@ def on_questioned(move: Move, asked: Questioned) -> None:
     turn = move.turn
     if asked.call in turn.questions:
         return
-    question = Question(id=ids.derive("qst", turn.id, asked.call), options=list(asked.options))
+    question = Question(
+        id=ids.derive("qst", turn.id, asked.call),
+        options=list(asked.options),
+        deadline=asked.deadline,
+    )
     turn.questions[asked.call] = question
     labels_fit = all(0 < text.units(each.strip()) <= 200 for each in asked.options)
     fits = 0 < text.units(asked.question.strip()) <= 2000 and 2 <= len(asked.options) <= 4
     if not (fits and labels_fit):
         question.answer = {"error": _UNFIT}
         return
-    options = [Option(value=str(at), label=each.strip()) for at, each in enumerate(asked.options)]
+    options = [
+        Option(value=_value(at, each), label=each.strip()) for at, each in enumerate(asked.options)
+    ]
     move.send(
         QuestionAsk,
         question.id,
         ask_id=question.id,
         questions=[Prompt(prompt=asked.question.strip(), options=tuple(options))],
-        timeout_seconds=min(max(int(asked.deadline - _MARGIN - move.now), 1), 604_800),
+        expires_at=asked.deadline - _MARGIN,
     )
+
+
+def _value(number: int, label: str) -> str:
+    """Readable by itself, for an answer that comes when its question is forgotten."""
+    return text.clip(text.clean(f"{number + 1}. {label.strip()}"), 120)
+
+
+def awaits(turn: Turn, question: str, now: float) -> bool:
+    waiting = (each for each in turn.questions.values() if each.answer is None)
+    going = not (turn.stopped or turn.halting_since)
+    return going and any(each.id == question and now < each.deadline for each in waiting)
 
 
 def on_replied(move: Move, replied: Replied) -> None:
     for question in move.turn.questions.values():
         if question.id == replied.question and question.answer is None:
-            picked = [each for at, each in enumerate(question.options) if str(at) in replied.values]
+            picked = [
+                each
+                for at, each in enumerate(question.options)
+                if _value(at, each) in replied.values
+            ]
             said = "\n".join(filter(None, [*picked, replied.words]))
             question.answer = {"answer": said} if said else {"timed_out": True}
 
 
-def answer(turn: Turn, call: str) -> Answer | None:
+def answer(turn: Turn, call: str) -> Verdict | None:
     question = turn.questions.get(call)
     if question is None or turn.stopped:
         return {"error": "The turn is over, so nobody can be asked."}
@@ -137,12 +157,6 @@ def answer(turn: Turn, call: str) -> Answer | None:
 
 def _close(move: Move, gate: Gate, outcome: Outcome, detail: str | None) -> None:
     if gate.decision == "approved":
-        _report(move, gate, outcome, detail)
+        cards.report(move, gate.id, outcome, detail)
     elif gate.decision is None and not gate.matters and not move.turn.stopped:
-        fields = {"approval_id": gate.id, "decision": "denied", "reason": "Hermes stopped waiting."}
-        move.send(ApprovalResolved, f"{gate.id}:resolved", **fields)
-
-
-def _report(move: Move, gate: Gate, outcome: Outcome, detail: str | None) -> None:
-    fields = {"approval_id": gate.id, "outcome": outcome, "detail": detail}
-    move.send(ApprovalExecuted, f"{gate.id}:executed", **fields)
+        cards.close(move, gate.id, "denied", "Hermes stopped waiting.")

@@ -1,5 +1,6 @@
 """What the model is told. What others wrote is quoted, so that it cannot pass for the speaker."""
 
+import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ from chips_hermes.chips.text import one_line
 from chips_hermes.turn.state import Request
 
 LATE = 3600
+_LIKE_OURS = re.compile(r"\) says:|says:\s*$|^\s*\[Chips,")
 
 _CHAT = """\
 You are talking with people in Chips, a chat app. These rules replace anything said earlier about \
@@ -95,7 +97,8 @@ def briefing(
 
 def spoken(sender: Sender, text: str) -> str:
     role = sender.workspace_role if sender.kind == "person" else "agent"
-    return f"{_named(sender.display_name, role)} says:\n{text or '(no words)'}"
+    lines = (("> " * bool(_LIKE_OURS.search(each))) + each for each in text.splitlines(True))
+    return f"{_named(sender.display_name, role)} says:\n{''.join(lines) or '(no words)'}"
 
 
 def overheard(message: Message) -> str:

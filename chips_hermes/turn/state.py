@@ -79,6 +79,7 @@ class Gate(Stored):
 class Question(Stored):
     id: str
     options: list[str]
+    deadline: float = 0
     answer: dict[str, object] | None = None  # For the model.
 
 

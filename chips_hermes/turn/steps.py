@@ -1,7 +1,7 @@
 """Tool calls and sub-agents, as steps. No step is left `started`."""
 
 from chips_hermes.chips.outgoing import StepKind, StepLog
-from chips_hermes.chips.text import clean, clip, one_line
+from chips_hermes.chips.text import clip, in_brief
 from chips_hermes.hermes.events import (
     SubagentDone,
     SubagentStarted,
@@ -13,6 +13,7 @@ from chips_hermes.turn import costs, thinking
 from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Step
 
+UNSEEN = "Its result was not seen."
 SUBAGENT = "subagent"
 _DELEGATE = "delegate_task"
 _SMART = "auto-approved by smart approval"
@@ -58,7 +59,7 @@ def on_call_started(move: Move, event: CallStarted) -> None:
 def on_call_ended(move: Move, event: CallEnded) -> Step | None:
     step = next((step for step in move.turn.steps if step.call == event.call), None)
     if step:
-        error = step.denied or clip(one_line(clean(event.error)), 300)
+        error = step.denied or in_brief(event.error, 300)
         close(move, step, error, _UNASKED * event.smart, event.seconds)
     return step
 
@@ -69,7 +70,7 @@ def on_completed(move: Move, event: ToolCompleted) -> Step:
     exact = [step for step in same if event.tool_call_id in (step.call, None)]
     step = next(iter(exact + [step for step in same if step.call is None]), None)
     step = step or _open(move, event.tool, "", None)
-    said = clip(one_line(clean(event.preview)), 300)
+    said = in_brief(event.preview, 300)
     close(
         move,
         step,
@@ -122,7 +123,7 @@ def close_all(move: Move, error: str, summary: str) -> None:
 def _open(move: Move, tool: str, preview: str, call: str | None, by: str = "") -> Step:
     known = (found for start, found in _TOOLS.items() if tool.startswith(start))
     kind, verb = next(known, None) or ("other", tool.replace("_", " ").strip() or "Tool")
-    detail = one_line(clean(preview)[:1000])
+    detail = in_brief(preview, 300)
     title = clip(by + (f"{verb}: {detail}" if detail else verb), 300)
     step = Step(id=f"step-{move.number()}", tool=tool, title=title, kind=kind, call=call)
     move.turn.steps.append(step)

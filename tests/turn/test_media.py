@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chips_hermes.bridge.work.gathering import Bounds, collect
 from chips_hermes.chips.text import units
 from chips_hermes.turn import fences, media
 
@@ -35,16 +36,25 @@ from chips_hermes.turn import fences, media
 )
 def test_a_line_is_read_however_it_is_dressed(line, path):
     reply = f"Before.\n\n{line}\n\nAfter."
-    (mention,) = media.find(reply)
+    mention = media.find(reply)[-1]
     assert (path in mention.paths, mention.sure) == (True, True)
     assert media.without(reply, [mention]) == "Before.\n\nAfter."
 
 
 @pytest.mark.parametrize(
-    "line", ["MEDIA: none today", "MEDIA: n/a", "MEDIA: Makefile", "Write MEDIA:/path to send one."]
+    "line",
+    [
+        "MEDIA: none today",
+        "MEDIA: n/a",
+        "**MEDIA:** press@example.com",
+        "MEDIA: see example.com",
+        "MEDIA: ~40 outlets",
+        "MEDIA: Makefile",
+        "Write MEDIA:/path to send one.",
+    ],
 )
 def test_what_may_be_prose_is_a_file_only_if_there_is_one(line):
-    assert [mention.sure for mention in media.find(line)] == [False]
+    assert {mention.sure for mention in media.find(line)} == {False}
 
 
 @pytest.mark.parametrize(
@@ -63,11 +73,31 @@ def test_code_and_addresses_stay_as_written(reply):
     assert media.find(reply) == ()
 
 
-def test_files_within_a_line_leave_its_words():
-    reply = "MEDIA:/a.png - the chart\nSee MEDIA:/b.png, and MEDIA:`/c d.png`."
-    found = media.find(reply)
-    assert [each.paths[0] for each in found] == ["/a.png", "/b.png", "/c d.png"]
-    assert media.without(reply, found) == "- the chart\nSee , and ."
+@pytest.mark.parametrize(
+    ("reply", "left"),
+    [
+        ("Here it is: MEDIA:My Report.pdf", "Here it is:"),
+        ("- **Report:** `MEDIA:My Report.pdf`", "- **Report:**"),
+        ("See MEDIA:`My Report.pdf`, then.", "See , then."),
+        ("文件：MEDIA:My Report.pdf。", "文件：。"),
+        ("[MEDIA:My Report.pdf]", ""),
+        ("Look: ![chart](MEDIA:My Report.pdf)", "Look:"),
+        ("MEDIA: [the report](My%20Report.pdf)", ""),
+        ("MEDIA:./My Report.pdf (see p. 2 of a.txt)", "(see p. 2 of a.txt)"),
+        ("MEDIA:./My Report.pdf MEDIA:gone.txt", "MEDIA:gone.txt"),
+    ],
+)
+def test_where_a_name_ends_is_told_by_the_file_that_exists(tmp_path, reply, left):
+    (tmp_path / "My Report.pdf").write_text("x")
+    mentions = media.find(reply)
+    found = collect(mentions, Bounds(tmp_path, (), 100), tmp_path / "spool" / "copy")
+    assert [each.name for each in found if each] == ["My Report.pdf"]
+    taken = [mention for mention, each in zip(mentions, found, strict=True) if each]
+    assert media.without(reply, taken) == left
+
+
+def test_no_more_files_than_the_limit_are_looked_for():
+    assert len(media.find("MEDIA:/a.txt\n" * 1000)) == media.MOST
 
 
 def test_a_fence_that_is_split_is_closed_and_opened_again():

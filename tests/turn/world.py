@@ -264,6 +264,7 @@ class Bridge(Turns):
         doer = {effects.Halt: errands.halt, effects.Hand: errands.hand}.get(type(effect))
         line = SimpleNamespace(client=self.world.hermes)
         work = SimpleNamespace(seat=SimpleNamespace(line=line), in_order=contextlib.nullcontext())
+        work.is_halting = bool((now := self.current(ROOM)) and now.halting_since)
         try:
             (doer or errands.answer)(work, effect).send(None)
         except StopIteration as done:

@@ -33,7 +33,7 @@ def setting(hub: Hub, space: str) -> tuple[int | None, bool]:
     everywhere = facts.get("dial") or {"level": 1, "strict": False}
     here, cap = facts.get(f"dial:{space}") or everywhere, facts.get("dial cap")
     level = min(here["level"], _USUAL_CAP if cap is None else cap)
-    return level, here["strict"] or everywhere["strict"]
+    return level, (here["strict"] or everywhere["strict"]) and chips_answers(hub)
 
 
 def _keep(hub: Hub, name: str, policy: Policy) -> None:

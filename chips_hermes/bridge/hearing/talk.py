@@ -12,7 +12,7 @@ from chips_hermes.chips import events, ids, text
 from chips_hermes.chips.events import Message
 from chips_hermes.chips.outgoing import ApprovalExecuted
 from chips_hermes.store.records import Room
-from chips_hermes.turn import asks, happenings, prompt
+from chips_hermes.turn import asks, happenings, holds, prompt
 from chips_hermes.turn.state import Request
 
 _TITLE = 60
@@ -141,13 +141,20 @@ def on_decision(hub: Hub, event: events.Decision) -> None:
 
 
 def on_answer(hub: Hub, event: events.QuestionAnswered) -> None:
-    if room := _room_of_run(hub, event):
-        sender = trust.identify(hub, events.Sender(participant_id=event.answered_by, role=""))
-        # Typed words steer the turn, so they count only from those who may.
-        counts = event.answers and not event.timed_out and trust.admit(hub, room, sender)
-        said = event.answers[0] if counts else events.Choice()
-        replied = happenings.Replied(event.ask_id, said.values, said.free_text)
-        hub.turns.feed(room.id, replied, event.run_id)
+    room, now = _room_of_run(hub, event), time.time()
+    if room is None:
+        return
+    said = event.answers[0] if event.answers and not event.timed_out else events.Choice()
+    sender = trust.identify(hub, events.Sender(participant_id=event.answered_by, role=""))
+    if (said.values or said.free_text) and not trust.admit(hub, room, sender, sure=True):
+        said = events.Choice()
+    turn = hub.turns.current(room.id)
+    if turn and holds.awaits(turn, event.ask_id, now):
+        hub.turns.feed(room.id, happenings.Replied(event.ask_id, said.values, said.free_text))
+    elif answer := "\n".join(filter(None, [*said.values, said.free_text])):
+        words = f"Your earlier question was answered only now.\n\n{prompt.spoken(sender, answer)}"
+        late = Request(turn=ids.derive("run", event.ask_id), at=now, goal=answer, words=words)
+        hub.turns.add(room, late)
 
 
 def on_feedback(hub: Hub, feedback: events.Feedback) -> None:

@@ -4,12 +4,16 @@ from chips_hermes.bridge.hub import Hub
 from chips_hermes.chips.events import Sender
 from chips_hermes.chips.outgoing import Post
 from chips_hermes.chips.text import one_line
+from chips_hermes.config import ALL_BUT_GUESTS
 from chips_hermes.store.records import Room
 
-_ALL_BUT_GUESTS = {"owner", "admin", "member"}
 _REFUSAL = (
     "{name}, I run commands on someone's computer, so I take work only from these roles: {roles}. "
     'Ask one of them, or have your role added to "allow" in the bridge\'s config.'
+)
+_STRANGER = (
+    "I could not take that answer, since Chips tells me a person's role only with a message. "
+    "Write it as one."
 )
 
 
@@ -31,19 +35,24 @@ def allows(hub: Hub, sender: Sender) -> bool:
     if sender.kind in ("agent", "harness"):
         return True
     if sender.workspace_role is None:
-        return sender.kind == "person" and hub.launch.allow >= _ALL_BUT_GUESTS
+        return sender.kind == "person" and hub.launch.allow >= ALL_BUT_GUESTS
     return sender.workspace_role in hub.launch.allow
 
 
-def admit(hub: Hub, room: Room, sender: Sender) -> bool:
-    """Someone who is not allowed is told why, once in each room."""
-    if allows(hub, sender):
+def admit(hub: Hub, room: Room, sender: Sender, *, sure: bool = False) -> bool:
+    """Someone who is not allowed is told why, once in each room.
+
+    `sure` is for an event that does not even say whether they are a guest.
+    """
+    stranger = sure and not sender.workspace_role and sender.participant_id != hub.roster.owner
+    if allows(hub, sender) and not stranger:
         return True
     told = f"refused:{room.space}:{sender.participant_id}"
     if not hub.store.facts.get(told):
         hub.store.facts.set(told, True)
         name = one_line(sender.display_name).replace("@", "")
         words = _REFUSAL.format(name=name, roles=", ".join(sorted(hub.launch.allow)))
+        words = _STRANGER if stranger else words
         hub.courier.send(
             room.id, Post(idempotency_key=f"{hub.roster.harness}:{told}"[:200], text=words)
         )

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from chips_hermes.bridge.hearing import dial
 from chips_hermes.bridge.hub import Hub
-from chips_hermes.errors import HermesError
+from chips_hermes.errors import HermesError, StateError
 from chips_hermes.hermes import plugin_events as said
 from chips_hermes.hermes.events import Event
 from chips_hermes.turn import costs, holds
@@ -92,8 +92,13 @@ class Server:
                 writer.write(b'{"why": "the bridge could not read the call"}\n')
             except (OSError, TimeoutError):
                 log.debug("The plugin hung up.")
+            except StateError:
+                raise
+            except Exception:  # One call's fault must not take the other rooms down.
+                log.exception("A message of the plugin's could not be handled.")
+                writer.write(b'{"why": "the bridge met a fault of its own"}\n')
 
-    async def _hear(self, turn_id: str, leg: object, event: Event | None) -> holds.Answer:
+    async def _hear(self, turn_id: str, leg: object, event: Event | None) -> holds.Verdict:
         hub = self._hub
         room = hub.store.past.room_of(turn_id) or ""
 
@@ -131,10 +136,10 @@ class Server:
 
     async def _await_a_person(
         self, room: str, event: said.Gated | said.Questioned, going: Callable[[], Turn | None]
-    ) -> holds.Answer:
+    ) -> holds.Verdict:
         look = holds.verdict if isinstance(event, said.Gated) else holds.answer
 
-        def answer() -> holds.Answer | None:
+        def answer() -> holds.Verdict | None:
             return look(going() or Turn(id="", entry=0), event.call)
 
         async with asyncio.timeout(max(event.deadline - time.time(), 0) + 1):

@@ -6,6 +6,7 @@ from typing import Literal
 
 from chips_hermes import config as config_file
 from chips_hermes.bridge.launch import ConfiguredAgent, Launch
+from chips_hermes.bridge.line import patience
 from chips_hermes.bridge.lock import make_state_folder, unwritable
 from chips_hermes.bridge.startup import agent_keys, entry, node, node_service, preflight, steps
 from chips_hermes.chips import keys
@@ -31,6 +32,7 @@ async def prepare(
     steps.report("checking")
     with entry.before_spending(link):
         config = config_file.load(paths.config)
+        patience()  # A mistake in it is found now, and not in the middle of a turn.
         way = entry.choose(paths, config, link, may_join=purpose != "service")
         if way.joins:
             checked = await _check_before_joining(paths, config)

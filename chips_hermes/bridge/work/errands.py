@@ -42,6 +42,8 @@ async def answer(work: Work, effect: Answer) -> Answered:
             return Answered(approval, "gone")
         if (since and since > effect.newest) or time.time() >= effect.by:
             return Answered(approval, "early")
+    if effect.yes and work.is_halting:  # A Stop was heard together with the yes.
+        return Answered(approval, "early")
     # `always` would allow the whole class of command, far more than the person saw.
     choice = "once" if effect.yes else "deny"
     try:

@@ -9,6 +9,7 @@ from chips_hermes.bridge import names
 from chips_hermes.bridge.work.work import Work
 from chips_hermes.chips import api, files
 from chips_hermes.chips.events import Attachment, Context, Message
+from chips_hermes.chips.text import file_name
 from chips_hermes.store.past import Version
 from chips_hermes.turn.happenings import Noticed
 from chips_hermes.turn.prompt import File
@@ -23,7 +24,7 @@ async def fetch(work: Work, message: Message | None) -> list[File]:
     found = [await _file(work, each, each in attached) for each in wanted.values()]
     # A voice note's words arrive without its sound.
     if failed := [each for each in found if each.trouble and not each.transcript]:
-        lines = (f"I could not open {names.safe(each.name)}: {each.trouble}" for each in failed)
+        lines = (f"I could not open {file_name(each.name)}: {each.trouble}" for each in failed)
         work.feed(Noticed("files", "\n\n".join(lines)))
     return found
 

@@ -13,7 +13,7 @@ from chips_hermes.bridge.roster import Seat
 from chips_hermes.bridge.work.fetching import CANNOT_EXCHANGE
 from chips_hermes.bridge.work.work import Work
 from chips_hermes.chips.outgoing import Parcel
-from chips_hermes.chips.text import clip, one_line
+from chips_hermes.chips.text import clip, file_name, one_line
 from chips_hermes.turn.effects import Gather
 from chips_hermes.turn.happenings import Gathered
 from chips_hermes.turn.media import Mention
@@ -56,11 +56,14 @@ async def gather_for(hub: "Hub", seat: Seat, mentions: tuple[Mention, ...], name
 def collect(mentions: tuple[Mention, ...], bounds: Bounds, prefix: Path) -> Found:
     found: list[Parcel | str | None] = []
     copied: dict[Path, Parcel] = {}
+    settled: set[int] = set()
     for number, mention in enumerate(mentions):
-        named = _locate(mention, bounds.folder)
-        if not (mention.sure or (named and os.path.isfile(named))):  # noqa: PTH113
+        named = None if mention.place in settled else _locate(mention, bounds.folder)
+        is_a_file = named and os.path.isfile(named)  # noqa: PTH113
+        if mention.place in settled or not (mention.sure or is_a_file):
             found.append(None)
             continue
+        settled.add(mention.place)
         copy = prefix.with_name(f"{prefix.name}-{number}")
         try:
             if named is None:
@@ -78,8 +81,7 @@ def collect(mentions: tuple[Mention, ...], bounds: Bounds, prefix: Path) -> Foun
 
 
 def _refusal(mention: Mention, why: str) -> str:
-    shown = clip(one_line(mention.paths[0]).replace("`", "'"), 300)
-    return f"`{shown}` was not sent: {why}"
+    return f"{file_name(mention.paths[0])} was not sent: {why}"
 
 
 def _locate(mention: Mention, folder: Path) -> Path | None:

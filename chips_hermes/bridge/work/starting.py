@@ -43,25 +43,35 @@ async def start(work: Work, _: object) -> Accepted:
     if work.turn.phase is Phase.ASKING:
         return await _ask_again(work)
     await work.hub.until(work.room_id, lambda: not work.room.unclaimed)
-    turn, line = work.turn, work.seat.line
-    request = _request(work)
+    turn, request = work.turn, _request(work)
     _make_folder(work)
     files = await fetching.fetch(work, request.message) if turn.leg == 0 else []
+    while True:
+        try:
+            return await _in_turn(work, request, files)
+        except Away as error:  # It may be this room's alone, so the others go ahead.
+            _defer(work, request, error)
+            await asyncio.sleep(_RETRY)
+
+
+async def _in_turn(work: Work, request: Request, files: Sequence[prompt.File]) -> Accepted:
+    """Rooms that Hermes has put off, being down or full, try again one by one."""
+    line = work.seat.line
     try:
         if line.queue.locked():
             raise NotTaken(line.health.reason or _BEHIND, line.health.fix, busy=True)
         return await _attempt(work, files)
-    except Away as error:
+    except NotTaken as error:
         _defer(work, request, error)
     async with line.queue:
         while True:
             line.freed.clear()
             try:
                 return await _attempt(work, files)
-            except Away as error:
+            except NotTaken as error:
                 _defer(work, request, error)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(max(getattr(error, "wait", 0), _RETRY)):
+                    async with asyncio.timeout(max(error.wait, _RETRY)):
                         await line.freed.wait()
 
 

@@ -33,6 +33,11 @@ class Work:
             raise asyncio.CancelledError
         return turn
 
+    @property
+    def is_halting(self) -> bool:
+        turn = self.hub.turns.current(self.room_id)
+        return turn is None or turn.id != self.id or bool(turn.halting_since or turn.stopped)
+
     @cached_property
     def seat(self) -> Seat:
         return self.hub.roster.seat(self.hub.roster.agent_of(self.room))
