@@ -5,7 +5,11 @@ import subprocess
 import sys
 import termios
 
-_IN_TERMINAL = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+# Tests that run in the background inherit an ignored SIGINT, which no terminal has.
+_IN_TERMINAL = (
+    "import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); "
+    "os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
+)
 
 
 def start_at_terminal(command, env, size=None):
