@@ -19,7 +19,7 @@ from chips_hermes.sandbox.chips import Chips, Limits, Room, Run
 
 ANSWER = "It is done."
 MESSAGE = f"Please tidy up the notes from today. [[say {ANSWER}]]"
-_ROOMS_AT_ONCE = 50
+_ROOMS_AT_ONCE = 10
 
 
 @dataclass(frozen=True)

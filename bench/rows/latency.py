@@ -11,8 +11,9 @@ from chips_hermes.sandbox.model import Request, ScriptedModel
 from chips_hermes.turn.prompt import instructions
 
 _WARM_UP = 5
-_REAL_PAIRS = 60
+_REAL_PAIRS = 50
 _PAIRS = 1000
+_REST = 0.01  # Lets what follows a reply be done, such as a new copy of the context window.
 _AROUND = 5  # Turn N stands for the median of turns N - 5 to N + 5.
 
 
@@ -65,7 +66,9 @@ async def added(folder: Path) -> list[Figure]:
         bridged, bare = [], []
         cpu = rig.usage.cpu
         for _ in range(_WARM_UP + _PAIRS):
+            await asyncio.sleep(_REST)
             bridged.append(await rig.turn(rig.chips.home))
+            await asyncio.sleep(_REST)
             (asked,) = [each for each in await rig.posted("/v1/runs") if _is_the_bridges(each)]
             bare.append(await rig.bare.run(asked["body"] | {"session_id": "bare"}))
         cpu = (rig.usage.cpu - cpu) / len(bridged)

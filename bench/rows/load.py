@@ -22,6 +22,7 @@ async def control(folder: Path) -> list[Figure]:
         room, *others = await rig.rooms(201)
         for each in others:
             each.say(f"[[stream {_RATE * 300} {_RATE}]]")
+            await asyncio.sleep(0.013)  # So that they are not in step.
         streams = [await each.next_run() for each in others]
         for run in streams:
             await run.room.until(lambda run=run: "Writing…" in run.thinking)

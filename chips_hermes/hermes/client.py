@@ -50,6 +50,7 @@ class Client:
         self.http = http_client(profile.url, profile.key, LocalTransport() if local else None)
         self.name = f"Hermes at {urlsplit(profile.gateway).netloc}"
         self.clock_lead = 0.0  # How far its clock is ahead of this machine's.
+        self.streams = 0  # How many runs' streams are being read.
 
     @contextmanager
     def reaching(self) -> Iterator[None]:

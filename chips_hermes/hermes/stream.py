@@ -1,6 +1,8 @@
 """Reads a run's event stream, once, for as long as it lasts."""
 
+import asyncio
 import logging
+import random
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
@@ -15,21 +17,30 @@ log = logging.getLogger(__name__)
 
 LARGEST_EVENT = 16 * 1024 * 1024
 _TIMEOUT = httpx.Timeout(45, connect=10)  # A keepalive comes every 30 s.
+# Deltas are never shown, and reading several together costs far less than each by itself. So in a
+# crowd, a stream waits between reads: so many seconds for each open stream, up to a limit.
+_CROWD, _REST_FOR_EACH, _LONGEST_REST = 20, 0.001, 0.25
+_LARGE_READ = 16 * 1024
 
 
 class _Metered(httpx.AsyncByteStream):
     """The SSE parser would gather an endless event for as long as there is memory."""
 
-    def __init__(self, stream: httpx.AsyncByteStream, source: str) -> None:
-        self._stream, self._source = stream, source
+    def __init__(self, stream: httpx.AsyncByteStream, client: Client) -> None:
+        self._stream, self._client = stream, client
         self.count = 0
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         async for chunk in self._stream:
             self.count += len(chunk)
             if self.count > LARGEST_EVENT:
-                raise Away(f"{self._source} sent an event of more than {LARGEST_EVENT >> 20} MB.")
+                name = self._client.name
+                raise Away(f"{name} sent an event of more than {LARGEST_EVENT >> 20} MB.")
             yield chunk
+            # With a count, an event is half read. A large read means that more is waiting.
+            if self._client.streams > _CROWD and not self.count and len(chunk) < _LARGE_READ:
+                rest = min(self._client.streams * _REST_FOR_EACH, _LONGEST_REST)
+                await asyncio.sleep(rest * random.uniform(0.5, 1))  # Or they would wake together.
 
     async def aclose(self) -> None:
         await self._stream.aclose()
@@ -46,10 +57,14 @@ async def read(client: Client, run: str, after: int | None) -> AsyncGenerator[di
             if not (response.is_success and isinstance(response.stream, httpx.AsyncByteStream)):
                 return
             client.note_clock(response)
-            response.stream = metered = _Metered(response.stream, client.name)
-            async for frame in EventSource(response).aiter_sse():
-                metered.count = 0
-                try:
-                    yield read_object(frame.data)
-                except ValueError as error:
-                    log.warning("Hermes sent an event that cannot be read: %s", error)
+            response.stream = metered = _Metered(response.stream, client)
+            client.streams += 1
+            try:
+                async for frame in EventSource(response).aiter_sse():
+                    metered.count = 0
+                    try:
+                        yield read_object(frame.data)
+                    except ValueError as error:
+                        log.warning("Hermes sent an event that cannot be read: %s", error)
+            finally:
+                client.streams -= 1

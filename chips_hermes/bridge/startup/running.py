@@ -1,6 +1,7 @@
 """Keeps a bridge serving: notes why it cannot, and picks up again once that is mended."""
 
 import asyncio
+import gc
 import logging
 import os
 import time
@@ -31,6 +32,8 @@ async def run(launch: Launch) -> None:
     """Serves until cancelled. Starts over, with its turns intact, when a Hermes key is mended."""
     from chips_hermes.bridge.serve import serve
 
+    if not gc.get_freeze_count():
+        gc.freeze()  # What is loaded stays. A collection that searched it would stall all rooms.
     while True:
         try:
             async with asyncio.TaskGroup() as group:
