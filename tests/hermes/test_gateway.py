@@ -178,6 +178,7 @@ async def test_a_gateway_that_never_listens_points_to_setup(machine, monkeypatch
     (machine.home / "slow").touch()
     with pytest.raises(HermesError, match=r"is running .* not listening .* chips-hermes setup"):
         await machine.gateway().start()
+    await until(machine.running, "the gateway, which is left running")
 
 
 async def test_a_call_gives_up_at_its_deadline(machine, monkeypatch):
@@ -185,6 +186,7 @@ async def test_a_call_gives_up_at_its_deadline(machine, monkeypatch):
     (machine.home / "slow").touch()
     with pytest.raises(HermesError, match="did not start within 1 s"):
         await machine.gateway().start()
+    await until(machine.running, "the gateway, which is left running")
 
 
 async def test_ensure_leaves_a_stopped_gateway_down_until_someone_starts_it(machine):
