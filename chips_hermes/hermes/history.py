@@ -20,6 +20,8 @@ _BYTES_A_TOKEN = 1.8
 _UNANSWERED = "[This turn ended without an answer. It is over, and is not to be carried on.]"
 _LEFT_OUT = "[Earlier turns of this conversation are left out, to fit the model's window.]\n\n"
 
+_quoted = json.JSONEncoder(ensure_ascii=False).encode  # `dumps` would make one for each text.
+
 Entry = dict[str, str]
 
 
@@ -135,7 +137,7 @@ def _record(tool: str, arguments: str, result: str | None) -> str:
 
 
 def _size(text: str) -> int:
-    return len(json.dumps(text, ensure_ascii=False).encode())
+    return len(_quoted(text).encode())
 
 
 def _shorten(text: str, room: int) -> str:
