@@ -120,8 +120,8 @@ class Line:
 
     @property
     def window(self) -> int | None:
-        window = self.setting("model", "context_length")
-        return window if type(window) is int and window > 0 else None
+        written = str(self.setting("model", "context_length")).strip()  # It may be in quotes.
+        return int(written) or None if re.fullmatch("[0-9]{1,10}", written) else None
 
     def approval_timeout(self) -> float | None:
         return home.seconds_in(self.setting("approvals", "timeout"))
