@@ -91,7 +91,7 @@ async def test_a_file_that_chips_has_lost_is_named_and_the_turn_goes_on(
 
     run = await room.turn("Read plan.md")
 
-    assert run.state == "done" and "I could not open plan.md" in run.reply
+    assert run.state == "done" and "I could not open `plan.md`" in run.reply
     assert '"plan.md" was not fetched' in (await model.heard("Read plan.md")).message
 
 
