@@ -15,7 +15,7 @@ from chips_hermes.store.records import Room
 
 log = logging.getLogger(__name__)
 
-_HELLO = "Hello, I'm {name}, running on Hermes. Ask me anything, or send me a file."
+_HELLO = "Hello, I'm {name}, and I'm connected. Ask me anything, or send me a file."
 
 
 def meet(hub: Hub, hello: Hello) -> bool:
