@@ -62,7 +62,7 @@ class Rig:
 
 
 def check_answered(run: Run) -> None:
-    if (run.state, run.reply) != ("done", ANSWER):
+    if run.state != "done" or not run.reply.endswith(ANSWER):  # A notice may come first.
         raise RuntimeError(f"A turn went wrong: {run!r}")
 
 

@@ -1,15 +1,17 @@
 """Plain HTTP to a gateway on this machine, for httpx.
 
 Each run holds a connection, and httpx's own pool looks at every one of them for each request. It
-also hands on a stream one event at a time. Here a request takes the newest idle connection, and a
-read gives all that has arrived.
+also hands on a stream one event at a time. Here a request takes the newest idle connection, a read
+gives all that has arrived, and what arrives between reads wakes nothing.
 """
 
 import asyncio
+import socket
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import h11
 import httpx
@@ -36,17 +38,31 @@ def _failing_as(
 
 
 class _Connection:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+    def __init__(self, family: socket.AddressFamily) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._socket = socket.socket(family)
+        self._socket.setblocking(False)
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._http = h11.Connection(h11.CLIENT)
         self._idle_since = 0.0
 
-    def send(self, request: httpx.Request, body: bytes) -> None:
+    async def open(self, address: tuple[Any, ...]) -> None:
+        try:
+            await self._loop.sock_connect(self._socket, address)
+        except BaseException:
+            self.close()
+            raise
+
+    async def send(self, request: httpx.Request, within: float | None) -> None:
         head = h11.Request(
             method=request.method, target=request.url.raw_path, headers=request.headers.raw
         )
-        events = (head, h11.Data(body), h11.EndOfMessage())
-        self._writer.write(b"".join(self._http.send(each) or b"" for each in events))
+        events = (head, h11.Data(await request.aread()), h11.EndOfMessage())
+        data = b"".join(self._http.send(each) or b"" for each in events)
+        # A server may refuse a body and hang up before all of it is sent. Its answer says why.
+        with suppress(ConnectionError):
+            async with asyncio.timeout(within):
+                await self._loop.sock_sendall(self._socket, data)
 
     async def head(self, within: float | None) -> h11.Response:
         while not isinstance(event := self._http.next_event(), h11.Response):
@@ -68,8 +84,9 @@ class _Connection:
         return b"".join(parts)
 
     async def _receive(self, within: float | None) -> None:
+        await asyncio.sleep(0)  # A stream that never runs dry must not keep the loop to itself.
         async with asyncio.timeout(within):
-            self._http.receive_data(await self._reader.read(_READ_AT_MOST))
+            self._http.receive_data(await self._loop.sock_recv(self._socket, _READ_AT_MOST))
 
     def rest(self) -> bool:
         """False if it can take no other request."""
@@ -81,11 +98,15 @@ class _Connection:
 
     @property
     def is_stale(self) -> bool:
-        closed = self._reader.at_eof() or self._writer.is_closing()
-        return closed or time.monotonic() - self._idle_since > _IDLE_FOR
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            silent = isinstance(error, BlockingIOError)
+            return not silent or time.monotonic() - self._idle_since > _IDLE_FOR
+        return True  # The server has hung up, or spoken out of turn.
 
     def close(self) -> None:
-        self._writer.transport.abort()
+        self._socket.close()
 
 
 class _Body(httpx.AsyncByteStream):
@@ -108,13 +129,14 @@ class LocalTransport(httpx.AsyncBaseTransport):
 
     def __init__(self) -> None:
         self._idle: deque[_Connection] = deque()
+        self._addresses: list[Any] = []
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        within, body = request.extensions["timeout"], await request.aread()
+        within = request.extensions["timeout"]
         connection = await self._take(request.url, within["connect"])
         try:
             with _failing_as(httpx.ReadTimeout, httpx.ReadError):
-                connection.send(request, body)
+                await connection.send(request, within["write"])
                 head = await connection.head(within["read"])
         except BaseException:
             connection.close()
@@ -133,7 +155,23 @@ class LocalTransport(httpx.AsyncBaseTransport):
             connection.close()
         with _failing_as(httpx.ConnectTimeout, httpx.ConnectError):
             async with asyncio.timeout(within):
-                return _Connection(*await asyncio.open_connection(url.host, url.port or 80))
+                return await self._connect(url)
+
+    async def _connect(self, url: httpx.URL) -> _Connection:
+        """`localhost` may have two addresses, of which Hermes listens on one."""
+        self._addresses = self._addresses or await asyncio.get_running_loop().getaddrinfo(
+            url.host, url.port or 80, type=socket.SOCK_STREAM
+        )
+        failure = OSError()
+        for family, *_, address in self._addresses:
+            try:
+                connection = _Connection(family)
+                await connection.open(address)
+            except OSError as error:
+                failure = error
+            else:
+                return connection
+        raise failure
 
     def _give_back(self, connection: _Connection) -> None:
         if not connection.rest():

@@ -1,6 +1,7 @@
 """The transport to a gateway on this machine, against a server that says exactly these bytes."""
 
 import asyncio
+import contextlib
 
 import httpx
 import pytest
@@ -33,6 +34,8 @@ class Server:
             pass
         finally:
             writer.close()
+            with contextlib.suppress(ConnectionError):
+                await writer.wait_closed()
             self.hung_up.set()
 
 
@@ -44,7 +47,7 @@ def server():
 @pytest.fixture
 async def http(server):
     async with await asyncio.start_server(server.serve, "127.0.0.1", 0) as listening:
-        url = f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}"
+        url = f"http://localhost:{listening.sockets[0].getsockname()[1]}"
         async with http_client(url, None, LocalTransport()) as http:
             yield http
 
@@ -64,8 +67,6 @@ async def test_a_connection_that_is_of_no_more_use_is_not_used_again(server, htt
     server.answers = [first, (OK, False)]
     assert (await http.get("/")).text == "ok"
     await server.hung_up.wait()
-    for _ in range(5):  # Turns of the loop, in which the client hears of it.
-        await asyncio.sleep(0)
     assert (await http.get("/")).text == "ok"
     assert server.connections == 2
 
