@@ -13,7 +13,7 @@ from chips_hermes.sandbox.chips import Room, Run
 
 _RATE = 25  # Deltas a second in each of 200 rooms.
 _ACTS = 200
-_BURST_DELTAS, _BURST_SECONDS = 50, 10
+_BURST_DELTAS, _BURST_SECONDS = 50, 20  # Long enough for all 2,000 to have begun.
 
 
 async def control(folder: Path) -> list[Figure]:
@@ -75,7 +75,7 @@ async def rooms(folder: Path) -> list[Figure]:
     """200 rooms streaming at once, then 2,000."""
     async with on_stand_in(folder) as rig:
         opened: list[Room] = []
-        lost, costs, notes = 0, [], []
+        lost, costs, waits, notes = 0, [], [], []
         for count in (200, 2000):
             new = await rig.rooms(count - len(opened))
             opened += new
@@ -87,6 +87,7 @@ async def rooms(folder: Path) -> list[Figure]:
             with rig.usage.watching() as resident:
                 runs, late = await _burst(opened)
             costs.append((rig.usage.cpu - cpu) / count * 1000)
+            waits.append(late / count)
             starts = [each["at"] for each in await rig.posted("/v1/runs")]
             lost += sum(not _is_whole(run, _BURST_DELTAS) for run in runs)
             lost += abs(len(starts) - count)
@@ -98,7 +99,8 @@ async def rooms(folder: Path) -> list[Figure]:
             ]
     return [
         Figure("Turns lost or doubled, of 2,200", lost, "", 0),
-        Figure("Time for a turn, 2,000 rooms against 200", costs[1] / costs[0], "×", 1.5),
+        Figure("CPU time for a turn, 2,000 rooms against 200", costs[1] / costs[0], "×", 1.5),
+        Figure("Elapsed time for a turn, 2,000 rooms against 200", waits[1] / waits[0], "×", 1.5),
         *notes,
     ]
 
