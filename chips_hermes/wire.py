@@ -12,7 +12,7 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     field_validator,
 )
-from pydantic_core import PydanticUseDefault
+from pydantic_core import PydanticUseDefault, from_json
 
 DEEPEST = 100
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -20,8 +20,16 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 def read_object(text: str | bytes) -> dict[str, Any]:
     """A JSON object. Raises ValueError for anything else."""
-    if isinstance(text, bytes):
-        text = text.decode(errors="replace")
+    try:
+        value = from_json(text, cache_strings="keys")
+    except (ValueError, TypeError):
+        value = _read_leniently(text.decode(errors="replace") if isinstance(text, bytes) else text)
+    if not isinstance(value, dict):
+        raise ValueError("not a JSON object")
+    return value
+
+
+def _read_leniently(text: str) -> Any:
     try:
         value = json.loads(text)
         if _SURROGATE.search(text):
@@ -29,8 +37,6 @@ def read_object(text: str | bytes) -> dict[str, Any]:
             value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     except RecursionError:
         raise ValueError("nested too deeply") from None
-    if not isinstance(value, dict):
-        raise ValueError("not a JSON object")
     return value
 
 

@@ -4,10 +4,11 @@ Only a role and a text survive in `conversation_history`, so what tools did is f
 assistant's words, marked as data.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from pydantic_core import to_json
 
 from chips_hermes.hermes.sessions import Message
 
@@ -20,7 +21,6 @@ _BYTES_A_TOKEN = 1.8
 _UNANSWERED = "[This turn ended without an answer. It is over, and is not to be carried on.]"
 _LEFT_OUT = "[Earlier turns of this conversation are left out, to fit the model's window.]\n\n"
 
-_quoted = json.JSONEncoder(ensure_ascii=False).encode  # `dumps` would make one for each text.
 
 Entry = dict[str, str]
 
@@ -109,7 +109,8 @@ def _turns(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
     calls: dict[str, tuple[str, str]] = {}
 
     def finish() -> tuple[str, str]:
-        parts.extend(_record(*call, None) for call in calls.values())
+        for call in calls.values():
+            parts.append(_record(*call, None))
         ended = parts and not parts[-1].startswith("<tool_record")
         return asked or "(continued)", "\n\n".join(parts if ended else [*parts, _UNANSWERED])
 
@@ -120,8 +121,10 @@ def _turns(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
                 yield finish()
             asked, parts, calls = text, [], {}
         elif role == "assistant":
-            parts += [text] if text.strip() else []
-            calls |= {id_: (name, given) for id_, name, given in calls_of(message)}
+            if text.strip():
+                parts.append(text)
+            if message.get("tool_calls"):
+                calls |= {id_: (name, given) for id_, name, given in calls_of(message)}
         elif role == "tool":
             unknown = (str(message.get("tool_name")), "{}")
             parts.append(_record(*calls.pop(str(message.get("tool_call_id")), unknown), text))
@@ -137,7 +140,7 @@ def _record(tool: str, arguments: str, result: str | None) -> str:
 
 
 def _size(text: str) -> int:
-    return len(_quoted(text).encode())
+    return len(to_json(text))
 
 
 def _shorten(text: str, room: int) -> str:

@@ -43,8 +43,8 @@ def begin(request: Request, entry: int, now: float, refusal: str = "") -> Move:
         endings.post_reply(move, FRESH_START, ())
         _finish(move)
     else:
+        thinking.begin(move)
         _prepare(move)
-        thinking.proceed(move)
     return move
 
 

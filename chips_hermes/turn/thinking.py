@@ -7,6 +7,7 @@ from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Turn
 
 THINKING = "Thinking…"
+_FIRST_AFTER = 0.1
 _TWO_IN = 1.1  # Seconds. A little over one, since two that are sent apart may arrive together.
 
 
@@ -15,6 +16,11 @@ def show(move: Move, text: str, phase: str = "thinking") -> None:
     text = one_line(clean(text)[:2000])
     if text and not is_pass(text):
         move.turn.thought = (phase, text) if text != move.turn.last_thought else None
+
+
+def begin(move: Move) -> None:
+    """The first status waits a moment, so that asking Hermes for the run comes before it."""
+    move.turn.thought_at = (move.now - _TWO_IN + _FIRST_AFTER, 0)
 
 
 def on_words(move: Move, words: Words) -> None:

@@ -50,10 +50,15 @@ async def test_lost_acks_and_an_event_that_chips_never_answers_double_nothing(
     assert "run.completed" in [event["type"] for event in lost.caught]
 
 
-async def test_a_refused_event_is_logged_and_its_turn_still_ends(chips, bridge, room, marks):
+async def test_a_refused_event_is_logged_and_its_turn_still_ends(chips, bridge, room, marks, model):
     kinds = ["run.started", "run.status", "step.log", "usage", "message.post", "run.completed"]
     traps = [chips.trouble.refuse(kind) for kind in kinds]
-    run = await room.turn(f"{marks.leave('a')} [[say One.]]")
+    hold = model.hold()
+    room.say(f"{hold} {marks.leave('a')} [[say One.]]")
+    run = await room.next_run()
+    await chips.until(lambda: traps[kinds.index("run.status")].caught)
+    hold.release()
+    await run.ended()
     assert (run.state, room.replies[-1].text, marks.left) == ("done", "One.", ["a"])
     assert all(trap.caught for trap in traps)
     assert [kind for kind in kinds if f" a {kind}" not in bridge.log] == []

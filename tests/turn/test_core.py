@@ -17,7 +17,7 @@ class Play:
         self.now = 1000.0
         move = core.begin(Request(turn="run_1", at=self.now, goal="Go", kind=kind), 1, self.now)
         self.turn, self.events, self.effects = move.turn, move.events, move.effects
-        self(happened.Asking(**abilities), happened.Accepted("run"))
+        self(happened.Asking(**abilities), happened.Accepted("run"), after=0.2)
 
     def __call__(self, *happenings, after=0):
         self.now += after
