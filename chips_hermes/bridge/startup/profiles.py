@@ -13,6 +13,7 @@ from chips_hermes.config import Agent, Config, base_url
 from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import health
+from chips_hermes.hermes.client import Client
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.home import (
     DEFAULT_PROFILE,
@@ -24,7 +25,7 @@ from chips_hermes.hermes.home import (
     setting,
 )
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
-from chips_hermes.net import http_client, is_loopback
+from chips_hermes.net import is_loopback
 from chips_hermes.status import State
 
 KEY = "API_SERVER_KEY"
@@ -92,7 +93,7 @@ async def settle(choices: Sequence[Profile]) -> tuple[Profile, Health]:
     """The first whose key is not refused, else the first, with how it is."""
     refused = []
     for profile in choices:
-        async with http_client(profile.url, profile.key) as http:
+        async with Client(profile).http as http:
             found = await health.check(http, profile)
         if found.state != State.BAD_KEY:
             return profile, found
