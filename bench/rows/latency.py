@@ -11,7 +11,7 @@ from chips_hermes.sandbox.model import Request, ScriptedModel
 from chips_hermes.turn.prompt import instructions
 
 _WARM_UP = 5
-_REAL_PAIRS = 40
+_REAL_PAIRS = 120
 _PAIRS = 600
 _REST = 0.01  # Lets what follows a reply be done, such as a new copy of the context window.
 _AROUND = 5  # Turn N stands for the median of turns N - 5 to N + 5.
