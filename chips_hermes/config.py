@@ -22,10 +22,10 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from chips_hermes.display import quoted, shown
+from chips_hermes.base.display import quoted, shown
+from chips_hermes.base.jsonfile import read_object
+from chips_hermes.base.paths import default_config
 from chips_hermes.errors import ConfigError
-from chips_hermes.jsonfile import read_object
-from chips_hermes.paths import default_config
 
 ROLES = ("owner", "admin", "member", "guest")
 ALL_BUT_GUESTS = frozenset(ROLES) - {"guest"}

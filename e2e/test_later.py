@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from chips_hermes.net import http_client
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.script import say, tool
 from chips_hermes.sandbox.waiting import until
 

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
+from chips_hermes.base.status import State
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.status import State
 
 
 async def waits(bridge, service, words):

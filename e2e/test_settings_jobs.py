@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from chips_hermes.net import http_client
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.waiting import until
 
 

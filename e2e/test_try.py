@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from chips_hermes.paths import Paths
+from chips_hermes.base.paths import Paths
 from chips_hermes.sandbox.bridge import installed_command
 from chips_hermes.sandbox.home import clean_environment
 from chips_hermes.sandbox.waiting import until

@@ -5,7 +5,7 @@ import json
 import secrets
 import time
 
-from chips_hermes.net import http_client
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.waiting import PATIENCE
 
 

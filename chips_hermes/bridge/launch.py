@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from chips_hermes.base.paths import Paths
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.paths import Paths
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from chips_hermes.base.net import is_loopback
+from chips_hermes.base.status import State
 from chips_hermes.bridge.launch import Launch
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import health, home
@@ -16,8 +18,6 @@ from chips_hermes.hermes.client import Client, NotTaken
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.runs import Abilities
-from chips_hermes.net import is_loopback
-from chips_hermes.status import State
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ import time
 from typing import TYPE_CHECKING
 
 from chips_hermes import __version__
+from chips_hermes.base.status import AgentStatus, State, Status
 from chips_hermes.chips import api, text
 from chips_hermes.errors import BridgeError
-from chips_hermes.status import AgentStatus, State, Status
 
 if TYPE_CHECKING:
     from chips_hermes.bridge.hub import Hub

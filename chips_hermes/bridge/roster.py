@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chips_hermes.bridge import names
+from chips_hermes.base import names
 from chips_hermes.bridge.launch import ConfiguredAgent
 from chips_hermes.bridge.line import Line
 from chips_hermes.chips import ids

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 import httpx
 import tenacity
 
+from chips_hermes.base.net import http_client, retry_after, segment
+from chips_hermes.base.wire import read_object
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.chips.events import Context, Listed
 from chips_hermes.errors import ChipsError, Revoked
-from chips_hermes.net import http_client, retry_after, segment
-from chips_hermes.wire import read_object
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from chips_hermes.wire import Tolerant
+from chips_hermes.base.wire import Tolerant
 
 
 class Actor(Tolerant):

@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, urlencode
 
 import httpx
 
+from chips_hermes.base.net import segment
 from chips_hermes.chips.api import Api, Away, Refused, persist
 from chips_hermes.chips.events import Attachment, Context
-from chips_hermes.net import segment
 
 DEFAULT_LIMIT = 100 * 1024 * 1024
 _PIECE = 4 * 1024 * 1024

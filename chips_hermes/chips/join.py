@@ -13,12 +13,13 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, Field, ValidationError
 
-from chips_hermes import __version__, redact
+from chips_hermes import __version__
+from chips_hermes.base import redact
+from chips_hermes.base.display import printable
+from chips_hermes.base.net import http_client, is_loopback
 from chips_hermes.chips import local
 from chips_hermes.chips.credentials import Credentials
-from chips_hermes.display import printable
 from chips_hermes.errors import JoinError
-from chips_hermes.net import http_client, is_loopback
 
 CAPABILITIES = (
     "agents",

@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from chips_hermes import redact
+from chips_hermes.base import redact
+from chips_hermes.base.display import shown
+from chips_hermes.base.paths import write_private
 from chips_hermes.chips.credentials import Credentials
-from chips_hermes.display import shown
 from chips_hermes.errors import StateError
-from chips_hermes.paths import write_private
 
 
 @dataclass(frozen=True)

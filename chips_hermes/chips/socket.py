@@ -13,12 +13,12 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from chips_hermes import __version__
+from chips_hermes.base.net import is_loopback
+from chips_hermes.base.wire import read_object
 from chips_hermes.chips.api import Away, Refused
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.chips.events import Hello
 from chips_hermes.errors import ChipsError, Revoked
-from chips_hermes.net import is_loopback
-from chips_hermes.wire import read_object
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from chips_hermes.redact import strike
+from chips_hermes.base.redact import strike
 
 MESSAGE_LIMIT = 64_000
 SUMMARY_LIMIT = 20_000

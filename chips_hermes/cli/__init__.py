@@ -12,7 +12,7 @@ from collections.abc import Coroutine, Sequence
 from io import TextIOWrapper
 from typing import Any, NoReturn
 
-from chips_hermes import redact
+from chips_hermes.base import redact
 from chips_hermes.cli.parser import parse
 from chips_hermes.errors import BridgeError
 
@@ -28,7 +28,7 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     try:
         code = _run(*parse(words))
     except BridgeError as error:
-        from chips_hermes.bridge.startup import steps
+        from chips_hermes.startup import steps
 
         steps.failed(error)
         print(redact.strike(str(error)), file=sys.stderr)

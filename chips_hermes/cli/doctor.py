@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from json import dumps
 from pathlib import Path
 
-from chips_hermes import redact
+from chips_hermes.base import redact
+from chips_hermes.base.display import printable
+from chips_hermes.base.paths import Paths
 from chips_hermes.cli.checks import CHECKS
 from chips_hermes.cli.checks.finding import Finding, Scene
-from chips_hermes.display import printable
 from chips_hermes.errors import BridgeError
-from chips_hermes.paths import Paths
 from chips_hermes.service import installed, variables
 
 _INDENT = " " * 17

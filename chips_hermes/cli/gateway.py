@@ -4,12 +4,12 @@ import asyncio
 from pathlib import Path
 from typing import Literal
 
-from chips_hermes.bridge.startup.profiles import ApiServerOff
+from chips_hermes.base.paths import Paths
 from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.paths import Paths
+from chips_hermes.startup.profiles import ApiServerOff
 
 Verb = Literal["start", "stop", "restart"]
 

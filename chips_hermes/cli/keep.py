@@ -9,19 +9,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from chips_hermes import config as config_file
-from chips_hermes.bridge import lock
+from chips_hermes.base import lock
+from chips_hermes.base.display import shown
+from chips_hermes.base.paths import APP, Paths
 from chips_hermes.bridge.launch import Launch
-from chips_hermes.bridge.startup import entry, logfile, steps
-from chips_hermes.bridge.startup.preflight import KeyRefused
-from chips_hermes.bridge.startup.prepare import prepare
 from chips_hermes.cli import setup
-from chips_hermes.display import shown
 from chips_hermes.errors import AlreadyRunning, HermesError
 from chips_hermes.hermes.home import find_home, read_env
-from chips_hermes.paths import APP, Paths
 from chips_hermes.service import copy, installed, upgrade, variables
 from chips_hermes.service.supervisor import LABEL, Supervisor, Whose
 from chips_hermes.service.systemd import ENABLE_LINGER
+from chips_hermes.startup import entry, logfile, steps
+from chips_hermes.startup.preflight import KeyRefused
+from chips_hermes.startup.prepare import prepare
 
 
 def run(config_path: Path | None, link: str | None = None, *, stop: bool = False) -> None:

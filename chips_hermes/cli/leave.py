@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from chips_hermes.bridge import lock
-from chips_hermes.bridge.startup import node
+from chips_hermes.base import lock
+from chips_hermes.base.paths import Paths, write_private
 from chips_hermes.errors import AlreadyRunning
-from chips_hermes.paths import Paths, write_private
 from chips_hermes.service import installed
 from chips_hermes.service.supervisor import Whose
+from chips_hermes.startup import node
 
 
 def run(config_path: Path | None) -> None:

@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from chips_hermes.bridge.startup.profiles import ApiServerOff, candidates
+from chips_hermes.base.net import is_loopback
+from chips_hermes.base.paths import Paths
 from chips_hermes.config import Agent, Config, load
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.home import DEFAULT_PROFILE, find_home, profile_home, read_env
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
-from chips_hermes.net import is_loopback
-from chips_hermes.paths import Paths
 from chips_hermes.service import variables
 from chips_hermes.service.installed import kept_variables
+from chips_hermes.startup.profiles import ApiServerOff, candidates
 
 
 def read_config(paths: Paths) -> Config:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from chips_hermes.display import shown
+from chips_hermes.base.display import shown
+from chips_hermes.base.paths import Paths
 from chips_hermes.errors import StateError
-from chips_hermes.paths import Paths
 
 LINES = 100
 _POLL = 0.25

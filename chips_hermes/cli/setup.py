@@ -4,8 +4,9 @@ import asyncio
 import sys
 from pathlib import Path
 
+from chips_hermes.base.display import shown
+from chips_hermes.base.paths import Paths
 from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
-from chips_hermes.display import shown
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes.command import Command
 from chips_hermes.hermes.gateway import LocalGateway
@@ -13,7 +14,6 @@ from chips_hermes.hermes.setup.changes import Change
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plan import diff, plan
 from chips_hermes.hermes.setup.plugin import PluginFile
-from chips_hermes.paths import Paths
 
 
 def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> None:

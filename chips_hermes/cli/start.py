@@ -11,12 +11,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from chips_hermes.bridge import lock
+from chips_hermes.base import lock
+from chips_hermes.base.paths import Paths
 from chips_hermes.bridge.launch import Launch
-from chips_hermes.bridge.startup import entry, logfile, running
-from chips_hermes.bridge.startup.prepare import prepare
-from chips_hermes.bridge.startup.profiles import ApiServerOff
-from chips_hermes.paths import Paths
+from chips_hermes.startup import entry, logfile, running
+from chips_hermes.startup.prepare import prepare
+from chips_hermes.startup.profiles import ApiServerOff
 
 log = logging.getLogger(__name__)
 

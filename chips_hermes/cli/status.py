@@ -7,11 +7,11 @@ from json import dumps
 from pathlib import Path
 from typing import Any
 
-from chips_hermes.bridge import lock
-from chips_hermes.display import printable, shown
+from chips_hermes.base import lock
+from chips_hermes.base.display import printable, shown
+from chips_hermes.base.paths import Paths
+from chips_hermes.base.status import State, Status
 from chips_hermes.errors import StateError
-from chips_hermes.paths import Paths
-from chips_hermes.status import State, Status
 from chips_hermes.store.summary import summarize
 
 _STOPPED = "stopped"

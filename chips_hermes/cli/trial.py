@@ -7,11 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
 
-from chips_hermes.bridge.startup import profiles
+from chips_hermes.base.paths import Paths
 from chips_hermes.cli.local_hermes import read_config
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.paths import Paths
+from chips_hermes.startup import profiles
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

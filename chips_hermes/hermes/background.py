@@ -8,9 +8,9 @@ from datetime import datetime
 from json import JSONDecodeError
 from typing import Any
 
+from chips_hermes.base.wire import Tolerant, read_object
 from chips_hermes.hermes import history
 from chips_hermes.hermes.sessions import Message
-from chips_hermes.wire import Tolerant, read_object
 
 # 0.22 renames the first, and may offer any tool only through `tool_call`.
 _SCHEDULERS = frozenset({"cronjob", "cronjob_manage", "tool_call"})

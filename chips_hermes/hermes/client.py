@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from chips_hermes.base.net import http_client, is_loopback, retry_after
+from chips_hermes.base.wire import read_object
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.transport import LocalTransport
-from chips_hermes.net import http_client, is_loopback, retry_after
-from chips_hermes.wire import read_object
 
 # The largest answer is a session's messages, all of them at once on 0.19.
 LARGEST_ANSWER = 64 * 1024 * 1024

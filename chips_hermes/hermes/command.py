@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from chips_hermes import redact
+from chips_hermes.base import redact
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.home import find_executable
 

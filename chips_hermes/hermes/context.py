@@ -9,12 +9,12 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from chips_hermes import redact
-from chips_hermes.display import shown
+from chips_hermes.base import redact
+from chips_hermes.base.display import shown
+from chips_hermes.base.textfile import LARGEST, read_text
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import home
 from chips_hermes.hermes.setup import files
-from chips_hermes.textfile import LARGEST, read_text
 
 SOUL, PROJECT, USER, MEMORY = "SOUL.md", "AGENTS.md", "USER.md", "MEMORY.md"
 RIVALS = (".hermes.md", "HERMES.md")  # Hermes reads either in place of AGENTS.md.

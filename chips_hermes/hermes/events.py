@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from chips_hermes.wire import Tolerant
+from chips_hermes.base.wire import Tolerant
 
 CONSENT = "mcp_elicitation"
 # Two readings of one ask's time differ by microseconds; two asks by a command's whole run.

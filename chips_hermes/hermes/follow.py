@@ -8,10 +8,10 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from chips_hermes.base.wire import read_object
 from chips_hermes.hermes import events, history, runs, sessions, stream
 from chips_hermes.hermes.client import Away, Client, NotTaken, Refused
 from chips_hermes.hermes.events import Asked, Ended, Event
-from chips_hermes.wire import read_object
 
 log = logging.getLogger(__name__)
 

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from chips_hermes.base.net import is_loopback
+from chips_hermes.base.status import State
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.net import is_loopback
-from chips_hermes.status import State
 
 DEADLINE = 10.0
 _LARGEST_REPLY = 1024 * 1024

@@ -11,10 +11,10 @@ from typing import Any
 from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
 
-from chips_hermes import redact
-from chips_hermes.display import shown
+from chips_hermes.base import redact
+from chips_hermes.base.display import shown
+from chips_hermes.base.textfile import read_text
 from chips_hermes.errors import ConfigError, HermesError
-from chips_hermes.textfile import read_text
 
 DEFAULT_PROFILE = "default"
 INSTALL = "Install it with: uv tool install hermes-agent --with aiohttp"

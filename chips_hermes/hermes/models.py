@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from chips_hermes.base.wire import Tolerant
 from chips_hermes.hermes.client import Client
-from chips_hermes.wire import Tolerant
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 

@@ -9,7 +9,7 @@ from chips_hermes.hermes.profile import Profile
 
 NAME = "chips"
 MANIFEST = "plugin.yaml"
-_SOURCE = Path(__file__).resolve().parent.parent / "plugin"
+_SOURCE = Path(__file__).resolve().parent.parent / "hermes_plugin"
 
 
 def shipped() -> dict[str, str]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from chips_hermes.base.net import segment
 from chips_hermes.hermes.client import Away, Client, Refused
 from chips_hermes.hermes.events import Asked
-from chips_hermes.net import segment
 
 # Hermes keeps an idempotency key for 24 hours.
 REPEATABLE_FOR = 23 * 3600

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from chips_hermes.base.net import segment
+from chips_hermes.base.wire import Tolerant
 from chips_hermes.hermes.client import Away, Client, Refused
 from chips_hermes.hermes.events import Spent
-from chips_hermes.net import segment
-from chips_hermes.wire import Tolerant
 
 PREFIX = "chips-"
 _ARCHIVED = "[archived] "

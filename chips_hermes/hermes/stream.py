@@ -9,9 +9,9 @@ from typing import Any
 import httpx
 from httpx_sse import EventSource
 
+from chips_hermes.base.wire import read_object
 from chips_hermes.hermes import runs
 from chips_hermes.hermes.client import Away, Client
-from chips_hermes.wire import read_object
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from chips_hermes.base.display import shown
 from chips_hermes.chips.text import in_brief
-from chips_hermes.display import shown
 from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes import context
 from chips_hermes.hermes.context import Content, Place

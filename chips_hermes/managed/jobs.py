@@ -9,6 +9,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from chips_hermes.base.net import segment
+from chips_hermes.base.status import State
 from chips_hermes.chips import api
 from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError, HermesError
@@ -16,8 +18,6 @@ from chips_hermes.hermes import cron
 from chips_hermes.hermes.cron.runs import Run, ended_runs
 from chips_hermes.managed.host import Line
 from chips_hermes.managed.setting import Json, Setting, editable, stamp, timestamp
-from chips_hermes.net import segment
-from chips_hermes.status import State
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from chips_hermes.base.net import segment
+from chips_hermes.base.status import State
 from chips_hermes.chips import api
 from chips_hermes.errors import BridgeError, Revoked, StateError
 from chips_hermes.managed.host import Host
 from chips_hermes.managed.setting import Json, Setting
-from chips_hermes.net import segment
-from chips_hermes.status import State
 
 log = logging.getLogger(__name__)
 S = TypeVar("S", bound=Setting)

@@ -16,12 +16,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from chips_hermes.base.paths import APP, Paths
+from chips_hermes.base.status import State, Status
 from chips_hermes.errors import BridgeError
-from chips_hermes.paths import APP, Paths
 from chips_hermes.sandbox.child import Child
 from chips_hermes.sandbox.home import clean_environment
 from chips_hermes.sandbox.waiting import PATIENCE, until
-from chips_hermes.status import State, Status
 
 
 def installed_command() -> list[str]:

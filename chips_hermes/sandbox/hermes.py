@@ -18,9 +18,9 @@ from typing import Any, Self
 
 import httpx
 
+from chips_hermes.base.net import http_client
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.setup import files, journal, plugin
-from chips_hermes.net import http_client
 from chips_hermes.sandbox import consent
 from chips_hermes.sandbox.child import Child
 from chips_hermes.sandbox.home import HermesHome, clean_environment

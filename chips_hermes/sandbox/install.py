@@ -11,8 +11,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
+from chips_hermes.base.paths import APP
 from chips_hermes.errors import HermesError
-from chips_hermes.paths import APP
 
 VERSION = "0.19.0"
 REQUIREMENTS = (f"hermes-agent[mcp]=={VERSION}", "aiohttp")

@@ -16,14 +16,14 @@ from importlib import metadata
 from pathlib import Path
 
 import chips_hermes
+from chips_hermes.base.paths import APP
 from chips_hermes.errors import ServiceError
-from chips_hermes.paths import APP
 from chips_hermes.service.supervisor import call, templates
 
 _REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:\[(.*?)\])?")
 _FOR_EXTRA = re.compile(r"""extra\s*==\s*["']([\w.-]+)""")
 _MAIN = 'import sys\nfrom chips_hermes.cli import main\n\nsys.argv[0] = "chips-hermes"\nmain()\n'
-_LOADS = "import chips_hermes.cli, chips_hermes.bridge.startup.prepare, chips_hermes.bridge.serve"
+_LOADS = "import chips_hermes.cli, chips_hermes.startup.prepare, chips_hermes.bridge.serve"
 
 
 @dataclass(frozen=True)

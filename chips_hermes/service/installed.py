@@ -11,8 +11,8 @@ from pathlib import Path
 
 import platformdirs
 
+from chips_hermes.base.paths import APP, Paths
 from chips_hermes.errors import ServiceError
-from chips_hermes.paths import APP, Paths
 from chips_hermes.service.launchd import Launchd
 from chips_hermes.service.supervisor import Supervisor, Whose
 from chips_hermes.service.systemd import Systemd

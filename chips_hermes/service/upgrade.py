@@ -12,13 +12,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from chips_hermes import redact
+from chips_hermes.base import redact
+from chips_hermes.base.paths import APP, Paths, write_private
+from chips_hermes.base.status import State, Status
 from chips_hermes.errors import ServiceError
-from chips_hermes.paths import APP, Paths, write_private
 from chips_hermes.service import installed
 from chips_hermes.service.copy import Copy, copies
 from chips_hermes.service.supervisor import Supervisor
-from chips_hermes.status import State, Status
 
 DEADLINE = 90.0
 UNREACHABLE_FOR = 20.0  # Chips gets this long to answer a copy that is otherwise well.

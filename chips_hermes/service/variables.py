@@ -13,7 +13,7 @@ from pathlib import Path
 
 import platformdirs
 
-from chips_hermes import redact
+from chips_hermes.base import redact
 from chips_hermes.service.supervisor import UNWRITABLE
 
 _USUAL_PATH = "~/.local/bin:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from chips_hermes.net import http_client
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL, CAPABILITIES, REQUIRED_ROWS
 from chips_hermes.sandbox.script import tool
 

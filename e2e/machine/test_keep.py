@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from chips_hermes.base.status import State
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.status import State
 from e2e.checkout import CHECKOUT
 from tests.service.supervisors import Launchd, Systemd
 

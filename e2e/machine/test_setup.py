@@ -2,8 +2,8 @@
 
 import pytest
 
+from chips_hermes.base.net import http_client
 from chips_hermes.hermes.home import approval_timeout, read_env
-from chips_hermes.net import http_client
 
 
 def contents(hermes):

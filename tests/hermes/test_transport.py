@@ -6,8 +6,8 @@ import contextlib
 import httpx
 import pytest
 
+from chips_hermes.base.net import http_client
 from chips_hermes.hermes.transport import LocalTransport
-from chips_hermes.net import http_client
 from chips_hermes.sandbox.loopback import dead_port
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"

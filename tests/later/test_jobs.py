@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
+from chips_hermes.base.paths import Paths
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.bridge.later import subagents, voice
 from chips_hermes.bridge.later.jobs import OVERDUE_AFTER, Round
@@ -16,7 +17,6 @@ from chips_hermes.bridge.launch import ConfiguredAgent, Launch
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.hermes.cron import Job
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.paths import Paths
 from chips_hermes.store.records import Room
 from chips_hermes.store.state import Store
 

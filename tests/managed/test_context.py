@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from chips_hermes import redact
+from chips_hermes.base import redact
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes import context
 

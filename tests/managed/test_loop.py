@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from chips_hermes.base.status import State
 from chips_hermes.chips import api
 from chips_hermes.hermes import compression
 from chips_hermes.hermes.health import Health
@@ -18,7 +19,6 @@ from chips_hermes.managed.loop import Loop
 from chips_hermes.managed.models import Models
 from chips_hermes.sandbox.chips import copies
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.status import State
 from chips_hermes.store.records import Room
 from chips_hermes.store.state import Store
 

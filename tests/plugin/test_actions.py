@@ -5,7 +5,7 @@ import pytest
 
 from chips_hermes import __version__
 from chips_hermes.hermes import plugin
-from chips_hermes.plugin import actions
+from chips_hermes.hermes_plugin import actions
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import sys
 import httpx
 import pytest
 
-from chips_hermes.net import http_client
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.script import tool
 from chips_hermes.sandbox.waiting import until
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from httpx_sse import aconnect_sse
 
-from chips_hermes.net import http_client
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox import consent
 from chips_hermes.sandbox.script import tool
 from chips_hermes.sandbox.waiting import until

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from chips_hermes.base.paths import Paths
+from chips_hermes.base.status import State, Status
 from chips_hermes.errors import ServiceError
-from chips_hermes.paths import Paths
 from chips_hermes.service import installed, systemd, upgrade
 from chips_hermes.service.copy import Copy, copies
-from chips_hermes.status import State, Status
 from tests.service.supervisors import Launchd, Systemd
 
 

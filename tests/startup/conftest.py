@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from chips_hermes.paths import Paths
+from chips_hermes.base.paths import Paths
 from chips_hermes.sandbox.chips import Chips, Limits
 from chips_hermes.sandbox.loopback import dead_port
 

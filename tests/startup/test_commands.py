@@ -8,14 +8,14 @@ import sys
 
 import pytest
 
-from chips_hermes import __version__, redact
-from chips_hermes.bridge import lock
-from chips_hermes.bridge.startup import logfile
+from chips_hermes import __version__
+from chips_hermes.base import lock, redact
+from chips_hermes.base.status import AgentStatus, State, Status
 from chips_hermes.cli import main
 from chips_hermes.sandbox.bridge import installed_command
 from chips_hermes.sandbox.child import Child
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.status import AgentStatus, State, Status
+from chips_hermes.startup import logfile
 
 log = logging.getLogger("chips_hermes.test")
 

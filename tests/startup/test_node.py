@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from chips_hermes.bridge.startup.prepare import prepare
 from chips_hermes.cli import leave
 from chips_hermes.config import later_node_folder
 from chips_hermes.errors import AlreadyRunning, ConfigError, JoinError
+from chips_hermes.startup.prepare import prepare
 
 pytestmark = pytest.mark.usefixtures("local_hermes")
 linux = pytest.mark.skipif(sys.platform == "darwin", reason="writes a systemd unit")

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from chips_hermes.bridge.startup.prepare import prepare
 from chips_hermes.chips.join import CAPABILITIES, STILL_GOOD, Link
 from chips_hermes.errors import BridgeError, JoinError, StateError
+from chips_hermes.startup.prepare import prepare
 
 pytestmark = pytest.mark.usefixtures("local_hermes")
 

@@ -6,12 +6,12 @@ import httpx
 import pytest
 import respx
 
-from chips_hermes.bridge.startup import agent_keys
-from chips_hermes.bridge.startup.profiles import ApiServerOff, candidates, settle
+from chips_hermes.base.status import State
 from chips_hermes.config import Agent, Config
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.status import State
+from chips_hermes.startup import agent_keys
+from chips_hermes.startup.profiles import ApiServerOff, candidates, settle
 
 FAR = Profile("default", "http://far.test", "http://far.test", "k" * 32, "a test", None, None)
 HEALTHY = {

@@ -5,11 +5,11 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from chips_hermes.bridge.startup import running
+from chips_hermes.base.net import http_client
+from chips_hermes.base.status import State, Status
 from chips_hermes.errors import BridgeError, ConfigError, Revoked, StateError
-from chips_hermes.net import http_client
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.status import State, Status
+from chips_hermes.startup import running
 
 
 @pytest.fixture

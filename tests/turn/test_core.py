@@ -2,7 +2,7 @@
 
 import pytest
 
-from chips_hermes import redact
+from chips_hermes.base import redact
 from chips_hermes.chips.events import Message, Sender
 from chips_hermes.chips.text import file_name
 from chips_hermes.hermes import events as hermes

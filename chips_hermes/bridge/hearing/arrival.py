@@ -4,13 +4,13 @@ import logging
 from contextlib import suppress
 from functools import partial
 
+from chips_hermes.base.paths import write_private
 from chips_hermes.bridge.hearing import placement, talk
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.bridge.launch import ConfiguredAgent, Inheritance
 from chips_hermes.chips import api, ids
 from chips_hermes.chips.events import Hello, Message, Sender
 from chips_hermes.chips.outgoing import Post
-from chips_hermes.paths import write_private
 from chips_hermes.store.records import Room
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from chips_hermes.base.wire import is_too_deep
 from chips_hermes.bridge.hearing import arrival, dial, pauses, placement, talk
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.chips import events
 from chips_hermes.errors import StateError
-from chips_hermes.wire import is_too_deep
 
 log = logging.getLogger(__name__)
 

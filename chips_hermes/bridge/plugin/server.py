@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+from chips_hermes.base.wire import read_object
 from chips_hermes.bridge.hearing import dial
 from chips_hermes.bridge.hub import Hub
 from chips_hermes.errors import HermesError, StateError
@@ -20,7 +21,6 @@ from chips_hermes.hermes.events import Event
 from chips_hermes.turn import costs, holds
 from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Phase, Turn
-from chips_hermes.wire import read_object
 
 log = logging.getLogger(__name__)
 

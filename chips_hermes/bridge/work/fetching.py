@@ -5,7 +5,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from chips_hermes.bridge import names
+from chips_hermes.base import names
 from chips_hermes.bridge.work.work import Work
 from chips_hermes.chips import api, files
 from chips_hermes.chips.events import Attachment, Context, Message

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from chips_hermes import redact
+from chips_hermes.base import redact
 from chips_hermes.bridge.roster import Seat
 from chips_hermes.bridge.work.fetching import CANNOT_EXCHANGE
 from chips_hermes.bridge.work.work import Work

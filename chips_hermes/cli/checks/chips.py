@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator
 
+from chips_hermes.base.net import segment
 from chips_hermes.chips.api import Api, Away, Refused
 from chips_hermes.chips.join import CAPABILITIES
 from chips_hermes.cli.checks.finding import Finding, Scene
-from chips_hermes.net import segment
 
 
 async def connection(scene: Scene) -> AsyncIterator[Finding]:

@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Literal
 
 from chips_hermes import config as config_file
-from chips_hermes.bridge.startup import entry, profiles
+from chips_hermes.base.paths import Paths
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Agent, Config
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.paths import Paths
 from chips_hermes.service import installed
+from chips_hermes.startup import entry, profiles
 
 Found = tuple[Profile, Health]
 

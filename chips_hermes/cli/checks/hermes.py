@@ -3,8 +3,9 @@
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
+from chips_hermes.base.display import shown
+from chips_hermes.base.status import State
 from chips_hermes.cli.checks.finding import Finding, Scene
-from chips_hermes.display import shown
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import plugin
 from chips_hermes.hermes.home import (
@@ -16,7 +17,6 @@ from chips_hermes.hermes.home import (
     setting,
 )
 from chips_hermes.hermes.runs import Abilities
-from chips_hermes.status import State
 
 _TIME_TO_REACH_A_PHONE = 600
 _APPROVES = ("approve", "off", "allow", "yes")

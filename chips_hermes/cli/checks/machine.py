@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator, Iterator
 import psutil
 
 from chips_hermes import config as config_file
-from chips_hermes.bridge import lock
-from chips_hermes.bridge.startup.preflight import check_folder
-from chips_hermes.bridge.startup.prepare import folders_of
+from chips_hermes.base import lock
+from chips_hermes.base.display import shown
+from chips_hermes.base.status import State, Status
 from chips_hermes.cli.checks.finding import Finding, Scene
-from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError
 from chips_hermes.service.supervisor import Whose
 from chips_hermes.service.systemd import ENABLE_LINGER
-from chips_hermes.status import State, Status
+from chips_hermes.startup.preflight import check_folder
+from chips_hermes.startup.prepare import folders_of
 from chips_hermes.store.summary import summarize
 
 _LEAST_ROOM = 100 * 1024 * 1024

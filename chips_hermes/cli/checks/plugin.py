@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator
 
 from chips_hermes import __version__
+from chips_hermes.base.display import shown
 from chips_hermes.cli.checks.finding import Finding, Scene
-from chips_hermes.display import shown
 from chips_hermes.hermes import plugin
 from chips_hermes.hermes.home import read_settings, setting
 from chips_hermes.hermes.setup.plugin import PluginEnabled, lacking

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import Field
 
+from chips_hermes.base.net import segment
+from chips_hermes.base.wire import Tolerant
 from chips_hermes.hermes import history, sessions
 from chips_hermes.hermes.client import Away, Client, Refused
-from chips_hermes.net import segment
-from chips_hermes.wire import Tolerant
 
 _PAGE = 200
 _FIRING = re.compile(r"cron_(.+)_\d{8}_\d{6}")

@@ -19,13 +19,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from chips_hermes.base.net import is_loopback
+from chips_hermes.base.paths import write_private
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import command
 from chips_hermes.hermes.gateway import own_service
 from chips_hermes.hermes.home import read_env, read_settings, setting
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
-from chips_hermes.net import is_loopback
-from chips_hermes.paths import write_private
 
 if TYPE_CHECKING:
     from chips_hermes.hermes.gateway.processes import Survey

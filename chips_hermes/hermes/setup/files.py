@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from chips_hermes.base.paths import write_whole
 from chips_hermes.errors import HermesError
-from chips_hermes.paths import write_whole
 
 LARGEST = 1_000_000
 BOM = "\ufeff"

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from chips_hermes import __version__, redact
-from chips_hermes.display import shown
+from chips_hermes import __version__
+from chips_hermes.base import redact
+from chips_hermes.base.display import shown
 from chips_hermes.hermes.home import read_env
 from chips_hermes.hermes.plugin import homes
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile

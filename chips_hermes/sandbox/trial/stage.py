@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from chips_hermes.display import shown
+from chips_hermes.base.display import shown
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.sandbox.bridge import Bridge

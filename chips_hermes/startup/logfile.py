@@ -8,8 +8,8 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from chips_hermes import redact
-from chips_hermes.display import printable, shown
+from chips_hermes.base import redact
+from chips_hermes.base.display import printable, shown
 
 LARGEST = 5 * 1024 * 1024
 OLDER_FILES = 3

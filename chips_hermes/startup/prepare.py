@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Literal
 
 from chips_hermes import config as config_file
+from chips_hermes.base.display import shown
+from chips_hermes.base.lock import make_state_folder, unwritable
+from chips_hermes.base.paths import Paths
 from chips_hermes.bridge.launch import ConfiguredAgent, Launch
 from chips_hermes.bridge.line import patience
-from chips_hermes.bridge.lock import make_state_folder, unwritable
-from chips_hermes.bridge.startup import agent_keys, entry, node, node_service, preflight, steps
 from chips_hermes.chips import keys
 from chips_hermes.config import Config
-from chips_hermes.display import shown
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.hermes.home import find_home
-from chips_hermes.paths import Paths
+from chips_hermes.startup import agent_keys, entry, node, node_service, preflight, steps
 
 log = logging.getLogger(__name__)
 

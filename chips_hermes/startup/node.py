@@ -9,15 +9,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from chips_hermes.base.jsonfile import read_object
+from chips_hermes.base.paths import Paths
 from chips_hermes.bridge.launch import Inheritance
-from chips_hermes.bridge.startup import node_key, node_service, profiles
 from chips_hermes.chips import local
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Agent, Config, is_default, later_node_folder, locate
 from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.jsonfile import read_object
-from chips_hermes.paths import Paths
+from chips_hermes.startup import node_key, node_service, profiles
 
 log = logging.getLogger(__name__)
 

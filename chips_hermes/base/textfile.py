@@ -5,7 +5,7 @@ import os
 import stat
 from pathlib import Path
 
-from chips_hermes.display import shown
+from chips_hermes.base.display import shown
 from chips_hermes.errors import ConfigError
 
 LARGEST = 1024 * 1024

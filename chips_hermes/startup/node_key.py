@@ -7,13 +7,13 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from chips_hermes import redact
+from chips_hermes.base import redact
+from chips_hermes.base.jsonfile import read_object
 from chips_hermes.chips import local
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import base_url
 from chips_hermes.errors import ConfigError
-from chips_hermes.jsonfile import read_object
 
 _SERVICE = "chips"
 _PROMPT_WITHIN = 60  # A keyring may ask the person first.

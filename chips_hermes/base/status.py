@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from chips_hermes.paths import write_private
+from chips_hermes.base.paths import write_private
 
 
 class State(StrEnum):

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from typing import Literal
 
-from chips_hermes import redact
+from chips_hermes.base import redact
 from chips_hermes.errors import BridgeError
 
 Step = Literal["checking", "checked", "joining", "keeping", "failed"]

@@ -10,16 +10,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from chips_hermes import __version__, redact
+from chips_hermes import __version__
 from chips_hermes import config as config_file
-from chips_hermes.bridge import lock
+from chips_hermes.base import lock, redact
+from chips_hermes.base.display import shown
+from chips_hermes.base.paths import Paths
+from chips_hermes.base.status import State, Status
 from chips_hermes.bridge.launch import Launch
-from chips_hermes.bridge.startup import logfile, preflight, profiles
-from chips_hermes.bridge.startup.prepare import prepare
-from chips_hermes.display import shown
 from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked, foremost
-from chips_hermes.paths import Paths
-from chips_hermes.status import State, Status
+from chips_hermes.startup import logfile, preflight, profiles
+from chips_hermes.startup.prepare import prepare
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from chips_hermes import redact
+from chips_hermes.base import redact
+from chips_hermes.base.display import shown
+from chips_hermes.base.net import is_loopback
+from chips_hermes.base.status import State
 from chips_hermes.config import Agent, Config, base_url
-from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import health
 from chips_hermes.hermes.client import Client
@@ -25,8 +27,6 @@ from chips_hermes.hermes.home import (
     setting,
 )
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
-from chips_hermes.net import is_loopback
-from chips_hermes.status import State
 
 KEY = "API_SERVER_KEY"
 # What Chips's card and Hermes's docs print where the key belongs.

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from chips_hermes.base.paths import Paths, write_private
 from chips_hermes.config import Agent
-from chips_hermes.paths import Paths, write_private
 
 
 def assign(agents: Sequence[Agent], before: Mapping[str, str]) -> list[str]:

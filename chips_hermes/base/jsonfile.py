@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from chips_hermes.display import quoted, shown
+from chips_hermes.base.display import quoted, shown
+from chips_hermes.base.textfile import LARGEST, read_text
 from chips_hermes.errors import ConfigError
-from chips_hermes.textfile import LARGEST, read_text
 
 DEEPEST = 16
 

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from chips_hermes.bridge.startup import profiles
+from chips_hermes.base.display import shown
+from chips_hermes.base.status import State
 from chips_hermes.config import Config
-from chips_hermes.display import shown
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.home import read_env
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.status import State
+from chips_hermes.startup import profiles
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from chips_hermes.display import shown
+from chips_hermes.base.display import shown
+from chips_hermes.base.paths import Paths, write_private
 from chips_hermes.errors import AlreadyRunning, StateError
-from chips_hermes.paths import Paths, write_private
 
 
 def unwritable(path: Path, error: OSError) -> StateError:

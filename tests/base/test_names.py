@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chips_hermes.bridge import names
+from chips_hermes.base import names
 
 
 @pytest.mark.parametrize(

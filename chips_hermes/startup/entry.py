@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from chips_hermes import redact
-from chips_hermes.bridge.lock import unwritable
-from chips_hermes.bridge.startup import node
+from chips_hermes.base import redact
+from chips_hermes.base.lock import unwritable
+from chips_hermes.base.paths import Paths, write_private
 from chips_hermes.chips import join, keys, local
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.chips.join import Link
@@ -18,7 +18,7 @@ from chips_hermes.config import Config, base_url
 from chips_hermes.errors import BridgeError, ConfigError, JoinError, StateError
 from chips_hermes.hermes import plugin
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.paths import Paths, write_private
+from chips_hermes.startup import node
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""What every part may use: paths, the clock, locks, text files, redaction and HTTP clients."""
