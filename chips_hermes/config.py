@@ -29,6 +29,7 @@ from chips_hermes.errors import ConfigError
 
 ROLES = ("owner", "admin", "member", "guest")
 ALL_BUT_GUESTS = frozenset(ROLES) - {"guest"}
+FEATURES = ("lifecycle", "reminders", "settings")
 MOST_AGENTS = 200
 LONGEST_NAME = 120  # Chips's limit, in UTF-16 units.
 
@@ -94,6 +95,13 @@ def _role(text: str) -> str:
     return role
 
 
+def _feature(text: str) -> str:
+    feature = text.strip().lower()
+    if feature not in FEATURES:
+        raise ValueError(f"is {quoted(text)}, which is not a feature. Use {', '.join(FEATURES)}")
+    return feature
+
+
 def _path(value: object, info: ValidationInfo) -> Path:
     if not isinstance(value, str):
         raise ValueError('must be a path in quotes, such as "~/agents"')
@@ -116,6 +124,7 @@ Name = Annotated[str, AfterValidator(_name)]
 Gateway = Annotated[str, AfterValidator(_gateway)]
 Place = Annotated[Path, PlainValidator(_path)]
 Roles = Annotated[frozenset[Annotated[str, AfterValidator(_role)]], BeforeValidator(_listed)]
+Features = Annotated[frozenset[Annotated[str, AfterValidator(_feature)]], BeforeValidator(_listed)]
 
 
 class _Fields(BaseModel):
@@ -155,6 +164,7 @@ class Config(_Fields):
     folder: Place | None = None
     allow: Roles = ALL_BUT_GUESTS
     manage_gateway: bool = True
+    disable: Features = frozenset()
     hermes_home: Place | None = None
     hermes_bin: Place | None = None
     hook_port: Any = None  # The Node bridge's, and of no use here.
@@ -232,6 +242,8 @@ def _explain(error: ValidationError) -> tuple[str, str]:
         "frozen": 'a list, like ["owner", "admin"]',
         "model": 'an object, like {"name": "Hermes"}',
     }.get(kind.split("_")[0], "docs/config.md shows")
+    if place == ("disable",):
+        wanted = 'a list, like ["reminders"]'
     return f"{field} is the wrong kind of value", f"Write it as {wanted}"
 
 

@@ -12,7 +12,7 @@ from chips_hermes import config as config_file
 from chips_hermes.base import lock
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import APP, Paths
-from chips_hermes.bridge.launch import Launch
+from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.cli import setup
 from chips_hermes.errors import AlreadyRunning, HermesError
 from chips_hermes.hermes.home import find_home, read_env
@@ -51,7 +51,7 @@ def _keep(paths: Paths, link: str | None) -> None:
             setup.offer(paths.config)
             made = copy.make(installed.folder())
             stack.callback(upgrade.discard, system, made)
-        launch = _prepare(paths, link, recalled)
+        prepared = _prepare(paths, link, recalled)
 
         replaced = _replaced(system, paths)
         steps.report("keeping", label=LABEL)
@@ -59,11 +59,11 @@ def _keep(paths: Paths, link: str | None) -> None:
         secrets = variables.private(
             {name: value for name, value in shell.items() if name in os.environ},
             [agent.key_env for agent in config.agents if agent.key_env],
-            launch.credentials.token,
-            read_env(launch.hermes_home),
+            prepared.credentials.token,
+            read_env(prepared.hermes_home),
         )
         status = upgrade.install(system, upgrade.Definition(made, paths, environment, secrets))
-    print(f"{config.name} is connected to Chips at {status.chips_url or launch.credentials.url}.")
+    print(f"{config.name} is connected to Chips at {status.chips_url or prepared.credentials.url}.")
     print(f"{system.name} keeps it running, from {shown(system.file)}.{replaced}")
     _say_what_next(system, paths)
 
@@ -78,7 +78,7 @@ def _refuse_beside_another_bridge(system: Supervisor, paths: Paths) -> None:
         )
 
 
-def _prepare(paths: Paths, link: str | None, recalled: Mapping[str, str]) -> Launch:
+def _prepare(paths: Paths, link: str | None, recalled: Mapping[str, str]) -> RuntimeConfig:
     try:
         return asyncio.run(prepare(paths.config, link))
     except KeyRefused:

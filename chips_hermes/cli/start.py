@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from chips_hermes.base import lock
 from chips_hermes.base.paths import Paths
-from chips_hermes.bridge.launch import Launch
+from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.startup import entry, logfile, running
 from chips_hermes.startup.prepare import prepare
 from chips_hermes.startup.profiles import ApiServerOff
@@ -53,7 +53,7 @@ def _in_terminal(paths: Paths, link: str | None, signals: "_Signals") -> None:
             signals.run(running.run(_prepared(paths, link, signals)))
 
 
-def _prepared(paths: Paths, link: str | None, signals: "_Signals") -> Launch:
+def _prepared(paths: Paths, link: str | None, signals: "_Signals") -> RuntimeConfig:
     """Offers `setup` once: on joining, or when nothing can work without it."""
     if joining := entry.is_link(link):
         with entry.before_spending(link):

@@ -1,4 +1,4 @@
-"""`status`: how the running bridge is. It reads local files only, and loads neither wire."""
+"""`status`: how the running bridge is. It asks on this machine only, and loads neither wire."""
 
 import shlex
 import time
@@ -11,37 +11,20 @@ from chips_hermes.base import lock
 from chips_hermes.base.display import printable, shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import State, Status
+from chips_hermes.cli import running_bridge
 from chips_hermes.errors import StateError
 from chips_hermes.store.summary import summarize
 
-_STOPPED = "stopped"
-_LASTING = (State.BAD_KEY, State.BROKEN)
+_FAILURES_SHOWN = 5
 
 
 def run(config_path: Path | None, *, json: bool) -> int:
     """Exits 0 only if it is connected and nothing is in trouble."""
     paths = Paths.of(config_path)
-    report = _report(paths)
+    report = running_bridge.report(paths)
     print(dumps(report, indent=2) if json else "\n".join(map(printable, _lines(report, paths))))
     agents_well = all(each["state"] in (State.OK, State.STARTING) for each in report["agents"])
     return 0 if report["state"] == State.OK and agents_well and not report["state_error"] else 1
-
-
-def _report(paths: Paths) -> dict[str, Any]:
-    pid, last = lock.holder(paths), Status.read(paths.status)
-    report: dict[str, Any] = {"running": pid is not None}
-    if last and last.pid == pid:
-        report |= asdict(last)
-    else:
-        # All that is still true of an earlier bridge is why it could not go on.
-        reason = last.reason if last and pid is None and last.state in _LASTING else ""
-        state = State.STARTING if pid else _STOPPED
-        report |= asdict(Status(0, 0, "", state, reason)) | {"pid": pid, "started": None}
-    try:
-        report |= asdict(summarize(paths.database)) | {"state_error": None}
-    except StateError as error:
-        report["state_error"] = str(error)
-    return report | {"log": str(paths.log)}
 
 
 def _lines(report: dict[str, Any], paths: Paths) -> list[str]:
@@ -51,12 +34,16 @@ def _lines(report: dict[str, Any], paths: Paths) -> list[str]:
         lines.append(f"Agent    {agent['name']} ({agent['profile']}, {agent['url']}): {how}")
     work = "rooms: {rooms}, turns going: {turns}, waiting: {queued}, unsent events: {unsent}"
     lines.append(f"State    {report['state_error'] or work.format_map(report)}")
+    failures = report.get("failures", [])[:_FAILURES_SHOWN]
+    lines += [f"Failed   {failure}" for failure in failures]
+    if more := report.get("failed", 0) - len(failures):
+        lines.append(f"Failed   {more} more, which the log tells of.")
     return [*lines, f"Log      {shown(paths.log)}"]
 
 
 def _running(report: dict[str, Any]) -> list[str]:
     process = f"process {report['pid']}"
-    if report["state"] in _LASTING:
+    if report["state"] in running_bridge.LASTING:
         return [f"Bridge   waiting, as {process}. {report['reason']}"]
     if report["started"] is None:
         return [f"Bridge   starting, as {process}"]

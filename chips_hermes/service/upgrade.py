@@ -1,6 +1,7 @@
 """Puts a new copy of the bridge in service, or puts back what was there.
 
-Nothing old is deleted until the new copy has reported from inside the service.
+Nothing old is deleted until the new copy has reported from inside the service. Until then it acts
+on nothing, so a state that it has migrated can be put back too.
 """
 
 import json
@@ -15,7 +16,10 @@ from pathlib import Path
 from chips_hermes.base import redact
 from chips_hermes.base.paths import APP, Paths, write_private
 from chips_hermes.base.status import State, Status
-from chips_hermes.errors import ServiceError
+from functools import partial
+from chips_hermes.base import lock, probation
+from chips_hermes.store import backups
+from chips_hermes.errors import BridgeError, ServiceError
 from chips_hermes.service import installed
 from chips_hermes.service.copy import Copy, copies
 from chips_hermes.service.supervisor import Supervisor
@@ -43,23 +47,9 @@ def install(system: Supervisor, definition: Definition) -> Status:
     secrets = installed.kept_variables(paths.config)
     text = system.render(definition.command, definition.environment)
     before = {file: file.read_bytes() if file.exists() else None for file in (system.file, secrets)}
-    try:
-        write_private(secrets, json.dumps(dict(definition.secrets)))
-        write_private(system.file, text)
-        since = time.time()
-        system.restart()
-        status = _await_report(system, definition, since)
-    except (ServiceError, OSError) as error:
-        failure = (
-            error
-            if isinstance(error, ServiceError)
-            else ServiceError(f"Could not write the service: {error}.", "Correct that.")
-        )
-        raise ServiceError(f"{failure.cause} {_put_back(system, before)}", failure.fix) from error
-    except KeyboardInterrupt:
-        _put_back(system, before)
-        raise
-    _adopt(definition)
+    with probation.imposed(paths.state):
+        status = _try(system, definition, text, before)
+        _adopt(definition)
     if status.state != State.OK:
         passing = status.state not in (State.BAD_KEY, State.NOT_SERVED)
         raise ServiceError(
@@ -67,6 +57,31 @@ def install(system: Supervisor, definition: Definition) -> Status:
             "It keeps trying. Watch it with: chips-hermes status" if passing else "",
         )
     return status
+
+
+def _try(
+    system: Supervisor, definition: Definition, text: str, before: Mapping[Path, bytes | None]
+) -> Status:
+    """Start the copy. If that fails, put back the files from `before`, and the state."""
+    paths = definition.paths
+    secrets = installed.kept_variables(paths.config)
+    put_back = partial(_put_back, system, before, paths, backups.made(paths.database))
+    try:
+        write_private(secrets, json.dumps(dict(definition.secrets)))
+        write_private(system.file, text)
+        since = time.time()
+        system.restart()
+        return _await_report(system, definition, since)
+    except (ServiceError, OSError) as error:
+        failure = (
+            error
+            if isinstance(error, ServiceError)
+            else ServiceError(f"Could not write the service: {error}.", "Correct that.")
+        )
+        raise ServiceError(f"{failure.cause} {put_back()}", failure.fix) from error
+    except KeyboardInterrupt:
+        put_back()
+        raise
 
 
 def discard(system: Supervisor, copy: Copy) -> None:
@@ -120,20 +135,28 @@ def _printed(copy: Copy) -> str:
     return ""
 
 
-def _put_back(system: Supervisor, before: Mapping[Path, bytes | None]) -> str:
-    """Says how things stand afterwards."""
+def _put_back(
+    system: Supervisor,
+    before: Mapping[Path, bytes | None],
+    paths: Paths,
+    old_backups: Mapping[Path, float],
+) -> str:
+    """Undo a failed install, and say how things stand afterwards."""
     had_one = before[system.file] is not None
     try:
-        if not had_one:
-            system.uninstall()
+        system.uninstall()  # First, so that the copy cannot migrate the state after this look.
+        for backup, made_at in backups.made(paths.database).items():
+            if made_at != old_backups.get(backup):
+                with lock.hold(paths):
+                    backups.restore(backup, paths.database)
         for file, content in before.items():
             if content is None:
                 file.unlink(missing_ok=True)
-            elif file.read_bytes() != content:
+            elif not file.exists() or file.read_bytes() != content:
                 write_private(file, content.decode(errors="replace"))
         if had_one:
             system.restart()
-    except (ServiceError, OSError) as error:
+    except (BridgeError, OSError) as error:
         return f"Putting things back failed too: {error}"
     return "The service from before was put back." if had_one else "It was removed again."
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from chips_hermes.base.jsonfile import read_object
 from chips_hermes.base.paths import Paths
-from chips_hermes.bridge.launch import Inheritance
+from chips_hermes.bridge.runtime.config import Inheritance
 from chips_hermes.chips import local
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Agent, Config, is_default, later_node_folder, locate

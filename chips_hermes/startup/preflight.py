@@ -86,15 +86,6 @@ async def once_joined(config: Config, state: Path, *, attended: bool) -> list[Ch
     return checked
 
 
-async def better_key(current: Profile, choices: Sequence[Profile]) -> Profile | None:
-    """The same profile with a key that Hermes takes, if it refuses the current one."""
-    others = [each for each in choices if each.url == current.url and each.key != current.key]
-    if not others:
-        return None
-    profile, health = await profiles.settle([current, *others])
-    return profile if health.usable and profile != current else None
-
-
 async def _start(gateway: LocalGateway) -> bool:
     if gateway.local and not gateway.stopped:
         log.info("Hermes's gateway is not answering. Starting it.")

@@ -1,4 +1,4 @@
-"""From a config and perhaps a link to a `Launch`: check, then join."""
+"""From a config and perhaps a link to a `RuntimeConfig`: check, then join."""
 
 import logging
 from pathlib import Path
@@ -8,8 +8,9 @@ from chips_hermes import config as config_file
 from chips_hermes.base.display import shown
 from chips_hermes.base.lock import make_state_folder, unwritable
 from chips_hermes.base.paths import Paths
-from chips_hermes.bridge.launch import ConfiguredAgent, Launch
-from chips_hermes.bridge.line import patience
+from chips_hermes.bridge.runtime.config import ConfiguredAgent, RuntimeConfig, patience
+from chips_hermes.hermes.profile import Profile
+from collections.abc import Sequence
 from chips_hermes.chips import keys
 from chips_hermes.config import Config
 from chips_hermes.errors import AlreadyRunning
@@ -23,7 +24,7 @@ Purpose = Literal["keep", "start", "service"]
 
 async def prepare(
     config_path: Path | None, link: str | None, *, purpose: Purpose = "keep"
-) -> Launch:
+) -> RuntimeConfig:
     """Takes no lock, so `keep` can call it beside the service that it will restart.
 
     With no `link`, CHIPS_JOIN_LINK is read. ApiServerOff is the cue to offer `setup`.
@@ -60,24 +61,33 @@ async def prepare(
             keys.save(paths.key, kept)
             how = "Joined" if joined else "Took over the Node bridge's key to"
             log.info("%s Chips at %s.", how, kept.credentials.url)
-        agent_keys.remember(paths, config.agents)
+        agents = configured_agents(paths, config, [profile for profile, _ in checked])
     except OSError as error:
         raise unwritable(paths.state, error) from None
 
-    chips_keys = agent_keys.assign(config.agents, agent_keys.recall(paths))
-    return Launch(
+    return RuntimeConfig(
         paths=paths,
         credentials=kept.credentials,
-        agents=tuple(
-            ConfiguredAgent(key, agent.called, profile, agent.folder or config.folder, agent.model)
-            for key, agent, (profile, _) in zip(chips_keys, config.agents, checked, strict=True)
-        ),
+        agents=agents,
         folders=config.folders or node.default_folders(paths),
         shared_folder=config.folder,
         allow=config.allow,
         manage_gateway=config.manage_gateway,
         hermes_home=find_home(config.hermes_home),
         inheritance=inheritance,
+        disable=config.disable,
+    )
+
+
+def configured_agents(
+    paths: Paths, config: Config, profiles: Sequence[Profile]
+) -> tuple[ConfiguredAgent, ...]:
+    """Give each agent its profile and its key in Chips, which is remembered. Raises OSError."""
+    agent_keys.remember(paths, config.agents)
+    chips_keys = agent_keys.assign(config.agents, agent_keys.recall(paths))
+    return tuple(
+        ConfiguredAgent(key, agent.called, profile, agent.folder or config.folder, agent.model)
+        for key, agent, profile in zip(chips_keys, config.agents, profiles, strict=True)
     )
 
 

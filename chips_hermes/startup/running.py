@@ -16,7 +16,8 @@ from chips_hermes.base import lock, redact
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import State, Status
-from chips_hermes.bridge.launch import Launch
+from chips_hermes.bridge.runtime.config import RuntimeConfig
+from chips_hermes.startup.reload import Reloader, stamps
 from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked, foremost
 from chips_hermes.startup import logfile, preflight, profiles
 from chips_hermes.startup.prepare import prepare
@@ -25,28 +26,20 @@ log = logging.getLogger(__name__)
 
 LOOK_EVERY = 2.0
 RETRY_EVERY = 30.0
-_KEYS_EVERY = 5.0  # This one goes on while all is well, so it counts against an idle bridge.
 
 
-async def run(launch: Launch) -> None:
-    """Serves until cancelled. Starts over, with its turns intact, when a Hermes key is mended."""
-    from chips_hermes.bridge.serve import serve
+async def run(config: RuntimeConfig) -> None:
+    """Serve until cancelled, taking up changes of the config and of Hermes's keys."""
+    from chips_hermes import app
 
-    if not gc.get_freeze_count():
-        gc.freeze()  # What is loaded stays. A collection that searched it would stall all rooms.
-    while True:
-        try:
-            async with asyncio.TaskGroup() as group:
-                serving = group.create_task(serve(launch))
-                launch = await _with_better_keys(launch)
-                serving.cancel()
-        except ExceptionGroup as errors:
-            raise foremost(errors) from None
-        log.info("Found a key that Hermes takes.")
+    async with app.running(config) as bridge:
+        reloader = Reloader(config, bridge.runtime, bridge.profiles)
+        bridge.runtime.background.keep_running("Following the config", reloader.watch)
+        await asyncio.Future()
 
 
 async def run_for_good(paths: Paths, variables: Path, restore: Callable[[Path], None]) -> None:
-    """As the login service. Ending on a lasting error would only have it started again.
+    """Serve as the login service, and wait out each lasting error: ending would only restart it.
 
     `restore` puts the file of `variables` that `keep` saved in the environment.
     """
@@ -57,7 +50,7 @@ async def run_for_good(paths: Paths, variables: Path, restore: Callable[[Path], 
         given, said = dict(os.environ), ""
         while True:
             watched = [paths.key, variables, paths.config]
-            before = _stamps(watched)
+            before = stamps(watched)
             os.environ.clear()
             os.environ.update(given)
             restore(variables)
@@ -104,26 +97,6 @@ def _write_status(paths: Paths, error: BridgeError) -> None:
         Status(os.getpid(), time.time(), __version__, state, reason).write(paths.status)
 
 
-async def _with_better_keys(launch: Launch) -> Launch:
-    """Returns once Hermes refuses a key in use and takes another that the config leads to."""
-    while True:
-        await asyncio.sleep(_KEYS_EVERY)
-        status = Status.read(launch.paths.status)
-        if status is None or all(agent.state != State.BAD_KEY for agent in status.agents):
-            continue
-        with suppress(BridgeError):
-            config = config_file.load(launch.paths.config)
-            configured = {agent.called: agent for agent in config.agents}
-            agents = list(launch.agents)
-            for index, agent in enumerate(agents):
-                if agent.name in configured:
-                    choices = profiles.candidates(config, configured[agent.name])
-                    better = await preflight.better_key(agent.profile, choices)
-                    agents[index] = replace(agent, profile=better or agent.profile)
-            if tuple(agents) != launch.agents:
-                return replace(launch, agents=tuple(agents))
-
-
 def _take_lock(stack: ExitStack, paths: Paths) -> bool:
     """A bridge in a terminal may have it. The service takes over when that one ends."""
     with suppress(AlreadyRunning):
@@ -136,13 +109,7 @@ async def _until_changed(files: Sequence[Path], before: object, patience: float 
     with suppress(TimeoutError):
         async with asyncio.timeout(patience):
             await asyncio.sleep(LOOK_EVERY)
-            while _stamps(files) == before:
+            while stamps(files) == before:
                 await asyncio.sleep(LOOK_EVERY)
 
 
-def _stamps(files: Sequence[Path]) -> dict[Path, int]:
-    stamps = {}
-    for file in files:
-        with suppress(OSError):
-            stamps[file] = file.stat().st_ctime_ns
-    return stamps

@@ -1,1 +1,1 @@
-"""The bridge's state, in SQLite. Knows neither wire."""
+"""SQLite: the file, its formats, its backups, and typed tables. Knows neither wire."""

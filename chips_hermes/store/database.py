@@ -1,75 +1,34 @@
-"""The SQLite file: opening, migrating, transactions, and a sentence for each way it can fail."""
+"""The SQLite file: opening, migrating, transactions, and erasing."""
 
-import json
+import importlib
 import os
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from chips_hermes.errors import StateError
-from chips_hermes.store.migrations import FORMAT, JSON_COLUMNS, MIGRATIONS
+from chips_hermes.store import backups, checks, migrations
 
-
-def failure(path: Path, error: Exception) -> StateError:
-    name = getattr(error, "sqlite_errorname", "")
-    if isinstance(error, OSError) or name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return StateError(
-            f"The state in {path} cannot be written: the disk is full or failing ({error}).",
-            "Free some space, and the bridge carries on where it stopped when started again.",
-        )
-    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PERM", "SQLITE_BUSY")):
-        return StateError(
-            f"The state in {path} cannot be used ({error}).",
-            "Check its owner and permissions, and that no other program has it open.",
-        )
-    return StateError(
-        f"The state in {path} is damaged, and has been left as it is.",
-        "Restore it from a backup, or move it away to start afresh, losing unfinished turns.",
-    )
-
-
-def format_of(connection: sqlite3.Connection, path: Path) -> int:
-    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if found > FORMAT:
-        raise StateError(
-            f"The state in {path} is from a newer chips-hermes (format {found}; "
-            f"this one reads up to {FORMAT}).",
-            "Upgrade chips-hermes.",
-        )
-    if found < 0:
-        raise sqlite3.DatabaseError
-    return found
-
-
-def check_pages(connection: sqlite3.Connection) -> None:
-    if connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-        raise sqlite3.DatabaseError
-
-
-def check_records(connection: sqlite3.Connection) -> None:
-    """SQLite does not look inside a value. Only for a state in this release's format."""
-    for table, column in JSON_COLUMNS:
-        for (text,) in connection.execute(f"SELECT {column} FROM {table} WHERE {column} NOT NULL"):
-            try:
-                json.loads(text)
-            except ValueError:
-                raise sqlite3.DatabaseError from None
+_BUSY_TIMEOUT_MS = 5000
 
 
 class Database:
+    """The one connection to a bridge's state."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
+        # Wraps each after-commit action, so that a fault in one need not skip the others.
+        self.guard: Callable[[], AbstractContextManager[object]] = nullcontext
         self._after: list[Callable[[], object]] | None = None
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
                 path.touch(mode=0o600)
-            self._connection = sqlite3.connect(path, isolation_level=None)
+            self._connection = sqlite3.connect(path, _BUSY_TIMEOUT_MS / 1000, isolation_level=None)
         except (OSError, sqlite3.Error) as error:
-            raise failure(path, error) from None
+            raise checks.failure(path, error) from None
         try:
             self._prepare()
         except BaseException:
@@ -78,21 +37,30 @@ class Database:
 
     def _prepare(self) -> None:
         try:
-            found = format_of(self._connection, self.path)
-            check_pages(self._connection)
+            found = checks.format_of(self._connection, self.path)
+            checks.check_whole(self._connection, found)
             # With WAL, NORMAL survives any crash of the bridge; `flush` covers a power cut.
             self._connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "PRAGMA secure_delete = ON; PRAGMA cache_size = -512;"
                 "PRAGMA journal_size_limit = 8388608;"
             )
-            for number, script in enumerate(MIGRATIONS[found:], found + 1):
-                self._connection.executescript(
-                    f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;"
-                )
-            check_records(self._connection)
-        except sqlite3.Error as error:
-            raise failure(self.path, error) from None
+            if found < migrations.FORMAT:
+                self._migrate(found)
+        except (OSError, sqlite3.Error) as error:
+            raise checks.failure(self.path, error) from None
+
+    def _migrate(self, found: int) -> None:
+        if found:
+            backups.make(self._connection, self.path, found)
+        with self.transaction():
+            for number in range(found + 1, migrations.FORMAT + 1):
+                module = importlib.import_module(f"{migrations.__name__}.format_{number}")
+                try:
+                    module.migrate(self._connection)
+                except (LookupError, TypeError, AttributeError) as error:
+                    raise sqlite3.DatabaseError from error  # No release wrote such a value.
+            self.rows(f"PRAGMA user_version = {migrations.FORMAT}")
 
     def close(self) -> None:
         self._connection.close()
@@ -103,7 +71,7 @@ class Database:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise  # A mistake of the caller's, not a fault of the file.
         except sqlite3.Error as error:
-            raise failure(self.path, error) from None
+            raise checks.failure(self.path, error) from None
 
     def value(self, query: str, *values: object) -> Any:
         found = self.rows(query, *values)
@@ -111,7 +79,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. One inside another joins it. Never await inside one."""
+        """Store all of a change or none. One inside another joins it. Never await inside one."""
         if self._after is not None:
             yield
             return
@@ -127,12 +95,34 @@ class Database:
         finally:
             self._after = None
         for action in after:
-            action()
+            with self.guard():
+                action()
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Begin a transaction that an error undoes by itself, even inside another."""
+        if self._after is None:
+            with self.transaction():
+                yield
+            return
+        actions = len(self._after)
+        self.rows("SAVEPOINT part")
+        try:
+            yield
+        except BaseException:
+            del self._after[actions:]
+            if self._connection.in_transaction:  # A full disk has undone the whole of it.
+                self.rows("ROLLBACK TO part")
+            raise
+        finally:
+            if self._connection.in_transaction:
+                self.rows("RELEASE part")
 
     def once_committed(self, action: Callable[[], object]) -> None:
-        """How effects are started: only after what calls for them is stored."""
+        """Do something as soon as what calls for it is stored. This is how effects are started."""
         if self._after is None:
-            action()
+            with self.guard():
+                action()
         else:
             self._after.append(action)
 
@@ -151,8 +141,25 @@ class Database:
             finally:
                 os.close(descriptor)
         except OSError as error:
-            raise failure(self.path, error) from None
+            raise checks.failure(self.path, error) from None
 
-    def scrub(self) -> None:
-        """Empty the log, which still holds what was just deleted."""
-        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    def erase(self, conversation: str) -> None:
+        """Delete a conversation's rows from every table, a disabled feature's too."""
+        with self.transaction():
+            for table, column in checks.columns(self._connection):
+                if column == "conversation":
+                    self.rows(f'DELETE FROM "{table}" WHERE conversation = ?', conversation)
+
+    def clear(self) -> None:
+        """Delete every row of every table."""
+        with self.transaction():
+            for table in dict(checks.columns(self._connection)):
+                self.rows(f'DELETE FROM "{table}"')
+
+    def scrub(self) -> bool:
+        """Empty the log, which still holds what was deleted. False while a reader prevents it."""
+        self.rows("PRAGMA busy_timeout = 0")  # Waiting for the reader would freeze every room.
+        try:
+            return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {_BUSY_TIMEOUT_MS}")

@@ -16,7 +16,7 @@ from chips_hermes.chips.outgoing import (
 from chips_hermes.chips.text import PREVIEW_LIMIT, clean, one_line, units
 from chips_hermes.hermes.events import CONSENT, Asked
 from chips_hermes.hermes.plugin_events import Gated
-from chips_hermes.turn.move import Move
+from chips_hermes.turn.transition import Transition
 
 _SIGNS: dict[Risk, re.Pattern[str]] = {
     "external": re.compile(
@@ -90,14 +90,14 @@ def _flagged(whole: str, why: str) -> Card:
     )
 
 
-def report(move: Move, card: str, outcome: Outcome, detail: str | None) -> None:
-    move.send(
+def report(transition: Transition, card: str, outcome: Outcome, detail: str | None) -> None:
+    transition.send(
         ApprovalExecuted, f"{card}:executed", approval_id=card, outcome=outcome, detail=detail
     )
 
 
-def close(move: Move, card: str, decision: str, reason: str) -> None:
-    move.send(
+def close(transition: Transition, card: str, decision: str, reason: str) -> None:
+    transition.send(
         ApprovalResolved, f"{card}:resolved", approval_id=card, decision=decision, reason=reason
     )
 

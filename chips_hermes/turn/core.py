@@ -1,14 +1,15 @@
 """Every change of a turn's phase, and the table of what moves it.
 
-    PREPARING <-> ASKING -> RUNNING -> GATHERING -> TALLYING -> OVER
-        ^---------------------------------------------'   (words wait for another run)
+    PREPARING <-> ASKING -> RUNNING -> COLLECTING_FILES -> READING_USAGE -> OVER
+        ^-------------------------------------------------------'   (words wait for another run)
 
 The rules of this package:
 - It does no I/O and reads no clock. `advance` changes the turn that it is given, and returns
   the events and effects that go with the change. The caller stores all three together.
-- Hermes is asked for a run only in ASKING, and again only if that is known to be harmless.
+- Hermes is asked for a run only on the permit `SendRequest`, which is given a second time only if
+  that is known to be harmless. An ask is answered only on the permit `SendAnswer`.
 - A turn sends exactly one ending, unless Chips has ended it first.
-- A happening that does not belong to the turn's phase is late, and is ignored.
+- An input that does not belong to the turn's phase is late, and is ignored.
 """
 
 from collections.abc import Callable
@@ -17,293 +18,377 @@ from typing import Any
 from chips_hermes.chips.outgoing import Post, RunCompleted, RunFailed, RunStarted
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import plugin_events as plugin
-from chips_hermes.turn import asks, costs, effects, endings, holds, media, steering, steps, thinking
-from chips_hermes.turn import happenings as happened
-from chips_hermes.turn.move import Move
-from chips_hermes.turn.state import ACROSS_RUNS, Phase, Request, Turn
+from chips_hermes.turn import (
+    approvals,
+    costs,
+    effects,
+    endings,
+    inputs,
+    media,
+    steering,
+    steps,
+    thinking,
+    tool_gates,
+)
+from chips_hermes.turn.state import CHAT, Phase, Request, Run, Turn
+from chips_hermes.turn.transition import Transition
 
 FRESH_START = "Started afresh. I no longer have this room's earlier turns in mind."
 _WAS_STOPPED = (
     "Your last turn was stopped before it ended. Do not carry it on unless you are asked."
 )
 _INTERRUPTED = "[Your work was interrupted so that you read this first.]"
+_REPEAT_EVERY = 1.0
+_KEY_IS_TAKEN = 409
 
 
-def begin(request: Request, entry: int, now: float, refusal: str = "") -> Move:
-    turn = Turn(id=request.turn, entry=entry, beat=request.kind == "beat")
-    turn.unannounced = request.goal if turn.beat else ""
-    turn.asker = request.message.sender.participant_id if request.message else ""
-    move = Move(turn, now)
-    origin = None if request.kind == "words" else "chips"
-    move.send(RunStarted, "started", goal=request.goal, goal_from=origin)
+def begin(request: Request, entry: int, now: float, refusal: str = "") -> Transition:
+    """Start a turn. With a `refusal`, fail it at once in those words."""
+    turn = Turn(id=request.turn, entry=entry, origin=request.origin, session=request.session)
+    if request.kind == "heartbeat":
+        turn.is_heartbeat, turn.unannounced = True, request.goal
+    if request.message:
+        turn.asker = request.message.sender.participant_id
+    transition = Transition(turn, now)
+    goal_from = None if request.kind == "words" else "chips"
+    transition.send(RunStarted, "started", goal=request.goal, goal_from=goal_from)
     if refusal:
-        _finish(move, refusal)
+        _finish(transition, refusal)
     elif request.kind == "fresh":
-        move.do(effects.Renew())
-        endings.post_reply(move, FRESH_START, ())
-        _finish(move)
+        transition.do(effects.ResetSession())
+        endings.post_reply(transition, FRESH_START, ())
+        _finish(transition)
     else:
-        thinking.begin(move)
-        _prepare(move)
-    return move
+        _prepare(transition)
+        thinking.proceed(transition)
+    return transition
 
 
-def advance(turn: Turn, happening: happened.Anything, now: float) -> Move:
-    move = Move(turn, now)
-    phases, handle = _TABLE[type(happening)]
+def advance(turn: Turn, given: inputs.Input, now: float) -> Transition:
+    """Apply one input to a turn."""
+    transition = Transition(turn, now)
+    phases, handle = TABLE[type(given)]
     if turn.phase in phases:
-        if isinstance(happening, hermes.Event) and happening.seq is not None:
-            if turn.cursor is not None and happening.seq <= turn.cursor:
-                return move
-            turn.cursor = happening.seq
-        handle(move, happening)
-    if turn.phase is Phase.RUNNING and not steering.proceed(move):
-        _ended(move, hermes.Ended(status="cancelled"))
+        if isinstance(given, hermes.Event) and given.seq is not None:
+            if turn.run.cursor is not None and given.seq <= turn.run.cursor:
+                return transition
+            turn.run.cursor = given.seq
+        handle(transition, given)
+    if turn.phase is Phase.RUNNING and not steering.proceed(transition):
+        _ended(transition, hermes.Ended(status="cancelled"))
     if turn.phase is Phase.RUNNING:
-        asks.proceed(move)
+        approvals.proceed(transition)
     if turn.phase in _BEFORE_THE_END:
-        thinking.proceed(move)
-    return move
+        thinking.proceed(transition)
+    return transition
 
 
 def due(turn: Turn) -> float | None:
-    """When the turn next needs a Tick."""
+    """Say when the turn next needs a Tick."""
     times = [thinking.due(turn)] if turn.phase in _BEFORE_THE_END else []
     if turn.phase is Phase.PREPARING:
-        times.append(turn.give_up_at)
+        times.append(turn.run.give_up_at)
     if turn.phase is Phase.RUNNING:
-        times += [asks.due(turn), steering.due(turn)]
+        times += [approvals.due(turn), steering.due(turn)]
     return min((time for time in times if time is not None), default=None)
 
 
-def _prepare(move: Move) -> None:
-    move.turn.phase = Phase.PREPARING
-    thinking.show(move, thinking.THINKING)
-    move.do(effects.Start())
+# Asking for the run
 
 
-def _deferred(move: Move, deferred: happened.Deferred) -> None:
-    turn = move.turn
-    turn.phase, turn.waiting, turn.halting_since = Phase.PREPARING, deferred.reason, None
-    turn.give_up_at = turn.give_up_at or deferred.until
+def _prepare(transition: Transition) -> None:
+    transition.turn.phase = Phase.PREPARING
+    thinking.show(transition, thinking.THINKING)
+    transition.do(effects.StartRun())
+
+
+def _deferred(transition: Transition, deferred: inputs.Deferred) -> None:
+    turn, run = transition.turn, transition.run
+    if run.in_doubt:  # That this request was not taken says nothing of the earlier one.
+        _answer_lost(transition, inputs.AnswerLost(deferred.reason, deferred.until))
+        return
+    turn.phase = Phase.PREPARING
+    run.waiting, run.sent, run.halting_since = deferred.reason, False, None
+    run.give_up_at = run.give_up_at or deferred.until
     if turn.stopped:
-        _finish(move)
-    elif move.now >= turn.give_up_at:
-        _tick(move, None)
+        _finish(transition)
+    elif transition.now >= run.give_up_at:
+        _tick(transition, None)
     else:
-        minutes = max(round((turn.give_up_at - move.now) / 60), 1)
-        thinking.show(move, f"Waiting for up to {minutes} min. {deferred.reason}", "waiting")
+        minutes = max(round((run.give_up_at - transition.now) / 60), 1)
+        thinking.show(transition, f"Waiting for up to {minutes} min. {deferred.reason}", "waiting")
 
 
-def _tick(move: Move, _: object) -> None:
-    turn = move.turn
-    if turn.give_up_at and move.now >= turn.give_up_at:
-        _finish(move, f"This message was not started. {turn.waiting} Then send it again.")
+def _tick(transition: Transition, _: object) -> None:
+    run = transition.run
+    if run.give_up_at and transition.now >= run.give_up_at:
+        _finish(transition, f"This message was not started. {run.waiting} Then send it again.")
 
 
-def _asking(move: Move, asking: happened.Asking) -> None:
-    turn = move.turn
-    turn.phase, turn.asked_at = Phase.ASKING, move.now
-    turn.repeatable_until = asking.repeatable_for and move.now + asking.repeatable_for
-    turn.steers, turn.notes_told = asking.steers, asking.notes
-    turn.words, turn.next_words = turn.words + turn.next_words, []
+def _asking(transition: Transition, asking: inputs.Asking) -> None:
+    turn, run = transition.turn, transition.run
+    turn.phase, run.asked_at = Phase.ASKING, transition.now
+    run.repeatable_until = transition.now + asking.repeatable_for if asking.repeatable_for else 0
+    run.steers, run.notes_told, run.billed = asking.steers, asking.notes, asking.billed
+    run.words, turn.next_words = run.words + turn.next_words, []
 
 
-def _accepted(move: Move, accepted: happened.Accepted) -> None:
-    turn = move.turn
-    turn.phase, turn.run, turn.words = Phase.RUNNING, accepted.run, []
-    turn.waiting, turn.give_up_at = "", None
-    thinking.show(move, thinking.THINKING)
+def _about_to_send(transition: Transition, about: inputs.AboutToSend) -> None:
+    """Decide whether Hermes may be asked for the run, for the first time or again."""
+    turn, run = transition.turn, transition.run
+    if turn.stopped and not run.sent:
+        _finish(transition)
+    elif run.sent and not (about.repeats_safely and transition.now < run.repeatable_until):
+        _follow(transition, None)
+    else:
+        run.sent = True
+        key = f"{turn.id}:{run.index}" if run.repeatable_until else None
+        transition.do(effects.SendRequest(key))
+
+
+def _answer_lost(transition: Transition, lost: inputs.AnswerLost) -> None:
+    run = transition.run
+    run.repeat_until = run.repeat_until or lost.until
+    if run.in_doubt:
+        _waiting(transition, inputs.Waiting(lost.reason))
+    if run.in_doubt and transition.now >= run.repeat_until:
+        _follow(transition, None)
+    else:
+        _resolve_doubt(transition, _REPEAT_EVERY if run.in_doubt else 0)
+
+
+def _resolve_doubt(transition: Transition, pause: float) -> None:
+    """Repeat the request if its key makes that harmless, and else look for the run's traces."""
+    run = transition.run
+    run.sent = run.in_doubt = True
+    if transition.now < run.repeatable_until:
+        transition.do(effects.RepeatRequest(pause))
+    else:
+        _follow(transition, None)
+
+
+def _request_refused(transition: Transition, refused: inputs.RequestRefused) -> None:
+    # A key that is taken, with other words, is this run's: the record of asking was lost.
+    if transition.run.in_doubt or refused.status == _KEY_IS_TAKEN:
+        _follow(transition, None)
+    else:
+        _gave_up(transition, inputs.GaveUp(refused.reason))
+
+
+def _accepted(transition: Transition, accepted: inputs.Accepted) -> None:
+    _follow(transition, accepted.run)
+
+
+def _follow(transition: Transition, run_id: str | None) -> None:
+    """Go on as if Hermes has the run. With no id, it is not known whether it does."""
+    run = transition.run
+    transition.turn.phase = Phase.RUNNING
+    run.id, run.words, run.waiting, run.give_up_at = run_id, [], "", None
+    thinking.show(transition, thinking.THINKING)
     # Notes that may not have arrived are given again.
-    move.do(effects.Reached(turn.notes_told if turn.run else 0))
-    move.do(effects.Follow(fresh=True))
+    transition.do(effects.Reached(run.notes_told if run_id else 0))
+    transition.do(effects.FollowRun(fresh=True))
 
 
-def _found(move: Move, found: happened.Found) -> None:
-    move.turn.run, move.turn.halt_again_at = found.run, 0
-    move.do(effects.Follow(fresh=True))
+def _found(transition: Transition, found: inputs.Found) -> None:
+    transition.run.id, transition.run.halt_again_at = found.run, 0
+    transition.do(effects.FollowRun(fresh=True))
 
 
-def _step_ended(move: Move, event: hermes.ToolCompleted) -> None:
-    if not move.turn.plugged:
-        asks.on_step_closed(move, steps.on_completed(move, event), event.error)
-    steering.after_a_step(move)
+# While it runs
 
 
-def _plugged(move: Move, _: object) -> None:
-    move.turn.plugged = True
+def _step_ended(transition: Transition, event: hermes.ToolCompleted) -> None:
+    if not transition.run.plugin_active:
+        approvals.on_step_closed(transition, steps.on_completed(transition, event), event.error)
+    steering.after_a_step(transition)
 
 
-def _model_called(move: Move, used: plugin.Used) -> None:
-    thinking.show(move, used.reasoning)
-    costs.on_used(move, used)
+def _plugin_began(transition: Transition, _: object) -> None:
+    transition.run.plugin_active = True
 
 
-def _call_ended(move: Move, event: plugin.CallEnded) -> None:
-    holds.on_call_ended(move, event)
-    if step := steps.on_call_ended(move, event):
-        asks.on_step_closed(move, step, bool(event.error))
+def _model_called(transition: Transition, used: plugin.Used) -> None:
+    thinking.show(transition, used.reasoning)
+    costs.on_used(transition, used)
 
 
-def _stream_lost(move: Move, _: object) -> None:
-    move.turn.watched, move.turn.unproven = False, ""
-    if not move.turn.plugged:
-        steps.close_all(move, "", steps.UNSEEN)
-        asks.on_blind(move)
-        thinking.show(move, "Working. Hermes's steps cannot be shown for now.")
+def _call_ended(transition: Transition, event: plugin.CallEnded) -> None:
+    tool_gates.on_call_ended(transition, event)
+    if step := steps.on_call_ended(transition, event):
+        approvals.on_step_closed(transition, step, bool(event.error))
 
 
-def _unreachable(move: Move, event: happened.Unreachable) -> None:
-    thinking.show(move, f"Waiting. {event.reason}", "waiting")
+def _stream_lost(transition: Transition, _: object) -> None:
+    transition.run.watched, transition.run.unproven = False, ""
+    if not transition.run.plugin_active:
+        steps.close_all(transition, "", steps.UNSEEN)
+        approvals.on_blind(transition)
+        thinking.show(transition, "Working. Hermes's steps cannot be shown for now.")
 
 
-def _ended(move: Move, ended: hermes.Ended) -> None:
-    turn, cut_short = move.turn, ended.status != "completed"
-    interrupted = bool(turn.halting_since) and ended.status == "cancelled"
-    turn.ended, turn.failure = ended, "" if interrupted else endings.failure(ended)
-    steps.close_all(move, "It was cut short." if cut_short else "", steps.UNSEEN)
-    asks.on_run_ended(move, cut_short)
-    steering.on_run_ended(move, ended)
+def _waiting(transition: Transition, waiting: inputs.Waiting) -> None:
+    thinking.show(transition, f"Waiting. {waiting.reason}", "waiting")
+
+
+def _noticed(transition: Transition, noticed: inputs.Noticed) -> None:
+    transition.send(Post, f"notice:{noticed.tag}", text=noticed.text)
+
+
+# Ending
+
+
+def _ended(transition: Transition, ended: hermes.Ended) -> None:
+    turn, run, cut_short = transition.turn, transition.run, ended.status != "completed"
+    interrupted = bool(run.halting_since) and ended.status == "cancelled"
+    run.ended, run.failure = ended, "" if interrupted else endings.failure(ended)
+    steps.close_all(transition, "It was cut short." if cut_short else "", steps.UNSEEN)
+    approvals.on_run_ended(transition, cut_short)
+    steering.on_run_ended(transition, ended)
     if turn.stopped:
-        move.do(effects.Note(_WAS_STOPPED))
+        transition.do(effects.Note(_WAS_STOPPED))
     elif interrupted:
         turn.next_words.insert(0, _INTERRUPTED)
-    if turn.stopped or ((cut_short or turn.failure) and not ended.is_partial):
-        _tally(move)
+    if turn.stopped or ((cut_short or run.failure) and not ended.is_partial):
+        _read_usage(transition)
     elif mentions := media.find(ended.output):
-        turn.phase = Phase.GATHERING
-        move.do(effects.Gather(mentions))
+        turn.phase = Phase.COLLECTING_FILES
+        transition.do(effects.CollectFiles(mentions))
     else:
-        _gathered(move, happened.Gathered(()))
+        _files_collected(transition, inputs.FilesCollected(()))
 
 
-def _gathered(move: Move, gathered: happened.Gathered) -> None:
-    if move.turn.ended:
-        endings.post_reply(move, move.turn.ended.output, gathered.found)
-    _tally(move)
+def _files_collected(transition: Transition, collected: inputs.FilesCollected) -> None:
+    if ended := transition.run.ended:
+        endings.post_reply(transition, ended.output, collected.found)
+        if transition.turn.origin != CHAT:
+            transition.turn.reply = ended.output
+    _read_usage(transition)
 
 
-def _tally(move: Move) -> None:
-    turn = move.turn
-    turn.phase = Phase.TALLYING
-    turn.ended = turn.ended and turn.ended.model_copy(update={"output": ""})
-    move.do(effects.Tally())
+def _read_usage(transition: Transition) -> None:
+    run = transition.run
+    transition.turn.phase = Phase.READING_USAGE
+    if run.ended:
+        run.ended = run.ended.model_copy(update={"output": ""})
+    transition.do(effects.ReadUsage())
 
 
-def _tallied(move: Move, tallied: happened.Tallied) -> None:
-    turn = move.turn
-    costs.on_tallied(move, tallied)
-    asks.on_resumed(move)
-    steering.give_back(move)
-    if turn.stopped or turn.failure or not turn.next_words:
-        _finish(move, turn.failure)
+def _usage_read(transition: Transition, usage: inputs.UsageRead) -> None:
+    turn = transition.turn
+    costs.on_usage_read(transition, usage)
+    approvals.on_resumed(transition)
+    steering.give_back(transition)
+    if turn.stopped or turn.run.failure or not turn.next_words:
+        _finish(transition, turn.run.failure)
+    else:
+        turn.run = Run(index=turn.run.index + 1)
+        _prepare(transition)
+
+
+def _gave_up(transition: Transition, gave_up: inputs.GaveUp) -> None:
+    turn = transition.turn
+    if turn.phase is Phase.READING_USAGE:
+        _usage_read(transition, inputs.UsageRead())
         return
-    for name, field in Turn.model_fields.items():
-        if name not in ACROSS_RUNS:
-            setattr(turn, name, field.get_default(call_default_factory=True))
-    turn.leg += 1
-    _prepare(move)
+    if turn.phase is Phase.RUNNING and turn.run.id:
+        transition.do(effects.StopRun(turn.run.id))
+    steps.close_all(transition, "It was cut short.", "")
+    approvals.on_run_ended(transition, cut_short=True)
+    approvals.on_resumed(transition)
+    steering.give_back(transition)
+    _finish(transition, gave_up.reason)
 
 
-def _gave_up(move: Move, gave_up: happened.GaveUp) -> None:
-    if move.turn.phase is Phase.TALLYING:
-        _tallied(move, happened.Tallied())
-        return
-    if move.turn.phase is Phase.RUNNING and move.turn.run:
-        move.do(effects.Halt(move.turn.run))
-    steps.close_all(move, "It was cut short.", "")
-    asks.on_run_ended(move, cut_short=True)
-    asks.on_resumed(move)
-    steering.give_back(move)
-    _finish(move, gave_up.reason)
+def _stopped(transition: Transition, _: object) -> None:
+    transition.turn.stopped = True
+    steering.halt(transition)
+    if transition.turn.phase is Phase.PREPARING:
+        _finish(transition)
 
 
-def _stopped(move: Move, _: object) -> None:
-    move.turn.stopped = True
-    steering.halt(move)
-    if move.turn.phase is Phase.PREPARING:
-        _finish(move)
-
-
-def _resumed(move: Move, _: object) -> None:
-    turn = move.turn
-    turn.resumed, turn.halt_again_at = True, 0
-    turn.watched &= turn.phase is not Phase.RUNNING
-    if turn.plugged:  # What it said while the bridge was away is lost.
-        asks.on_blind(move)
-    asks.on_resumed(move)
-    steering.give_back(move)
+def _resumed(transition: Transition, _: object) -> None:
+    turn, run = transition.turn, transition.run
+    turn.resumed, run.halt_again_at = True, 0
+    if turn.phase is Phase.RUNNING:
+        run.watched = False
+    if run.plugin_active:  # What it said while the bridge was away is lost.
+        approvals.on_blind(transition)
+    approvals.on_resumed(transition)
+    steering.give_back(transition)
     match turn.phase:
         case Phase.PREPARING:
-            turn.give_up_at = None  # Hermes may well be back.
-            move.do(effects.Start())
-        case Phase.ASKING if move.now < turn.repeatable_until:
-            move.do(effects.Start())
+            run.give_up_at = None  # Hermes may well be back.
+            transition.do(effects.StartRun())
         case Phase.ASKING:
-            _accepted(move, happened.Accepted(None))
+            run.repeat_until = None
+            _resolve_doubt(transition, 0)
         case Phase.RUNNING:
-            move.do(effects.Follow(fresh=False))
-        case Phase.GATHERING if turn.ended:
-            move.do(effects.Gather(media.find(turn.ended.output)))
-        case Phase.TALLYING:
-            move.do(effects.Tally())
+            transition.do(effects.FollowRun(fresh=False))
+        case Phase.COLLECTING_FILES if run.ended:
+            transition.do(effects.CollectFiles(media.find(run.ended.output)))
+        case Phase.COLLECTING_FILES | Phase.READING_USAGE:
+            _read_usage(transition)
 
 
-def _noticed(move: Move, noticed: happened.Noticed) -> None:
-    move.send(Post, f"notice:{noticed.tag}", text=noticed.text)
-
-
-def _finish(move: Move, failure: str = "") -> None:
-    turn = move.turn
-    turn.phase = Phase.OVER
+def _finish(transition: Transition, failure: str = "") -> None:
+    turn = transition.turn
+    turn.phase, turn.run.failure = Phase.OVER, failure
     if failure:
-        move.send(RunFailed, "end", error=failure, retryable=True)
+        transition.send(RunFailed, "end", error=failure, retryable=True)
     else:
-        move.send(RunCompleted, "end", summary=turn.summary or "Done.")
-    if unread := "\n\n".join(each for each in turn.words + turn.next_words if each != _INTERRUPTED):
+        transition.send(RunCompleted, "end", summary=turn.summary or "Done.")
+    waiting = turn.run.words + turn.next_words
+    if unread := "\n\n".join(words for words in waiting if words != _INTERRUPTED):
         unheard = f"Said during a turn that was then stopped:\n{unread}"
-        move.do(effects.Note(unheard) if turn.stopped else effects.Requeue(unread))
+        transition.do(effects.Note(unheard) if turn.stopped else effects.Requeue(unread))
 
 
+_ASKING = {Phase.ASKING}
 _STARTING = {Phase.PREPARING, Phase.ASKING}
 _RUNNING = {Phase.RUNNING}
 _MAYBE_RUNNING = {Phase.ASKING, Phase.RUNNING}
 _BEFORE_THE_END = _STARTING | _RUNNING
 _ANY = set(Phase) - {Phase.OVER}
 
-_TABLE: dict[type, tuple[set[Phase], Callable[[Move, Any], None]]] = {
-    happened.Tick: ({Phase.PREPARING}, _tick),
-    happened.Resumed: (_ANY, _resumed),
-    happened.Stopped: (_ANY, _stopped),
-    happened.Steered: (_ANY, steering.on_steered),
-    happened.Decided: (set(Phase), asks.on_decided),
-    happened.Replied: (_ANY, holds.on_replied),
-    happened.Noticed: (_ANY, _noticed),
-    happened.GaveUp: (_ANY, _gave_up),
-    happened.Deferred: (_STARTING, _deferred),
-    happened.Asking: ({Phase.PREPARING}, _asking),
-    happened.Accepted: ({Phase.ASKING}, _accepted),
-    happened.Found: (_RUNNING, _found),
-    happened.Unreachable: (_MAYBE_RUNNING, _unreachable),
-    happened.Handed: (_ANY, steering.on_handed),
-    happened.Answered: (_ANY, asks.on_answered),
+# For each input: the phases in which it counts, and what it does there.
+TABLE: dict[type, tuple[set[Phase], Callable[[Transition, Any], None]]] = {
+    inputs.Tick: ({Phase.PREPARING}, _tick),
+    inputs.Resumed: (_ANY, _resumed),
+    inputs.Stopped: (_ANY, _stopped),
+    inputs.Steered: (_ANY, steering.on_steered),
+    inputs.Decided: (set(Phase), approvals.on_decided),
+    inputs.Replied: (_ANY, tool_gates.on_replied),
+    inputs.Noticed: (_ANY, _noticed),
+    inputs.Waiting: (_BEFORE_THE_END, _waiting),
+    inputs.GaveUp: (_ANY, _gave_up),
+    inputs.Deferred: (_STARTING, _deferred),
+    inputs.Asking: ({Phase.PREPARING}, _asking),
+    inputs.AboutToSend: (_ASKING, _about_to_send),
+    inputs.AnswerLost: (_ASKING, _answer_lost),
+    inputs.RequestRefused: (_ASKING, _request_refused),
+    inputs.Accepted: (_ASKING, _accepted),
+    inputs.Found: (_RUNNING, _found),
+    inputs.SteerTaken: (_ANY, steering.on_steer_taken),
+    inputs.AboutToAnswer: (_ANY, approvals.on_about_to_answer),
+    inputs.Answered: (_ANY, approvals.on_answered),
     hermes.Words: (_RUNNING, thinking.on_words),
     hermes.Writing: (_RUNNING, thinking.on_writing),
     hermes.ToolStarted: (_RUNNING, steps.on_started),
     hermes.ToolCompleted: (_RUNNING, _step_ended),
     hermes.SubagentStarted: (_RUNNING, steps.on_subagent_started),
     hermes.SubagentDone: (_RUNNING, steps.on_subagent_done),
-    hermes.Asked: (_RUNNING, asks.on_asked),
-    hermes.Responded: (_RUNNING, asks.on_responded),
+    hermes.Asked: (_RUNNING, approvals.on_asked),
+    hermes.Responded: (_RUNNING, approvals.on_responded),
     hermes.StreamLost: (_RUNNING, _stream_lost),
     hermes.Ended: (_RUNNING, _ended),
-    plugin.Began: (_MAYBE_RUNNING, _plugged),
+    plugin.Began: (_MAYBE_RUNNING, _plugin_began),
     plugin.CallStarted: (_MAYBE_RUNNING, steps.on_call_started),
     plugin.CallEnded: (_MAYBE_RUNNING, _call_ended),
-    plugin.Gated: (_MAYBE_RUNNING, holds.on_gated),
-    plugin.Questioned: (_MAYBE_RUNNING, holds.on_questioned),
+    plugin.Gated: (_MAYBE_RUNNING, tool_gates.on_gated),
+    plugin.Questioned: (_MAYBE_RUNNING, tool_gates.on_questioned),
     plugin.Took: (_MAYBE_RUNNING, steering.on_took),
     plugin.Used: (_MAYBE_RUNNING, _model_called),
-    happened.Gathered: ({Phase.GATHERING}, _gathered),
-    happened.Tallied: ({Phase.TALLYING}, _tallied),
+    inputs.FilesCollected: ({Phase.COLLECTING_FILES}, _files_collected),
+    inputs.UsageRead: ({Phase.READING_USAGE}, _usage_read),
 }

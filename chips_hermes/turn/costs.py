@@ -1,26 +1,27 @@
 """Usage: as it grows where the plugin tells, and what is left of it when a run ends."""
 
-from chips_hermes.chips.outgoing import ContextUsage, Cost, Usage
+from chips_hermes.chips.outgoing import ContextUsage, Cost, Outgoing, Usage
 from chips_hermes.hermes.events import Spent
 from chips_hermes.hermes.plugin_events import Used
 from chips_hermes.turn.effects import Billed
-from chips_hermes.turn.happenings import Tallied
-from chips_hermes.turn.move import Move
+from chips_hermes.turn.inputs import UsageRead
+from chips_hermes.turn.state import Turn
+from chips_hermes.turn.transition import Transition
 
 _TOKENS = {name for name in Spent.model_fields if name.endswith("tokens")}
 
 
-def on_used(move: Move, used: Used) -> None:
-    turn = move.turn
+def on_used(transition: Transition, used: Used) -> None:
+    turn = transition.turn
     if turn.unannounced:
         return
-    report(move, used.id, used.spent)
+    report(transition, used.id, used.spent)
     if used.subagent:
-        turn.subagents_metered = True
+        turn.run.subagents_metered = True
         return
-    turn.metered = Spent.total([turn.metered or Spent(), used.spent])
+    turn.run.metered = Spent.total([turn.run.metered or Spent(), used.spent])
     if used.limit and used.limit > 0:
-        move.send(
+        transition.send(
             ContextUsage,
             f"context:{used.id}",
             used_tokens=used.filled,
@@ -30,31 +31,38 @@ def on_used(move: Move, used: Used) -> None:
         )
 
 
-def on_subagent(move: Move, tag: str, spent: Spent) -> None:
-    if not move.turn.subagents_metered:
-        report(move, tag, spent)
+def on_subagent(transition: Transition, tag: str, spent: Spent) -> None:
+    if not transition.run.subagents_metered:
+        report(transition, tag, spent)
 
 
-def on_tallied(move: Move, tallied: Tallied) -> None:
-    turn = move.turn
-    for number, spent in enumerate(tallied.subagents):
-        on_subagent(move, f"{turn.leg}.{number}", spent)
-    if whole := tallied.spent:
-        told = turn.metered or Spent()
+def on_usage_read(transition: Transition, usage: UsageRead) -> None:
+    turn = transition.turn
+    for number, spent in enumerate(usage.subagents):
+        on_subagent(transition, f"{turn.run.index}.{number}", spent)
+    if whole := usage.spent:
+        told = turn.run.metered or Spent()
         left = {
             name: max(getattr(whole, name) - (getattr(told, name) or 0), 0)
             for name in (*_TOKENS, "cost_usd")
             if getattr(whole, name)
         }
-        report(move, str(turn.leg), Spent(model=whole.model, **left))
-    if tallied.totals and not turn.unannounced:  # Otherwise the next turn reports the cost.
-        move.do(Billed(tallied.totals))
+        report(transition, str(turn.run.index), Spent(model=whole.model, **left))
+    if usage.totals and not turn.unannounced:  # Otherwise the next turn reports the cost.
+        transition.do(Billed(usage.totals))
 
 
-def report(move: Move, tag: str, spent: Spent) -> None:
+def late(turn: str, tag: str, spent: Spent) -> list[Outgoing]:
+    """Make the report of a sub-agent that outlived its turn. Chips takes it on a run that ended."""
+    transition = Transition(Turn(id=turn, entry=0), 0)
+    report(transition, tag, spent)
+    return transition.events
+
+
+def report(transition: Transition, tag: str, spent: Spent) -> None:
     usd = round(spent.cost_usd or 0, 8)
     if spent.input_tokens or spent.output_tokens or usd > 0:
-        move.send(
+        transition.send(
             Usage,
             f"usage:{tag}",
             model=spent.model or "unknown",

@@ -1,7 +1,7 @@
 """What a turn asks to have done."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from chips_hermes.turn.media import Mention
 
@@ -10,42 +10,46 @@ class Effect:
     pass
 
 
-# Records: stored together with the turn.
+# Changes to the conversation: stored together with the turn.
 
 
 @dataclass(frozen=True)
 class Note(Effect):
-    """For the model, at the room's next run."""
+    """Tell the model this at the conversation's next run."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Requeue(Effect):
-    """Make these words the room's next turn."""
+    """Make these words the conversation's next turn."""
 
     words: str
 
 
 @dataclass(frozen=True)
 class Reached(Effect):
-    """The model may have been given the turn, and this many of the room's notes."""
+    """Record that the model may have been given the turn, and this many of the notes."""
 
     notes: int
 
 
 @dataclass(frozen=True)
 class Billed(Effect):
+    """Record the session's totals, from which the next turn's cost is counted."""
+
     totals: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Allow(Effect):
+    """Keep an "always" that Chips leaves to the bridge."""
+
     rule: str
 
 
-class Renew(Effect):
-    """Give the room a new session."""
+class ResetSession(Effect):
+    """Give the conversation a new session."""
 
 
 # Jobs: a turn has one at a time, which ends by saying what happened.
@@ -55,53 +59,81 @@ class Job(Effect):
     pass
 
 
-class Start(Job):
-    pass
+class StartRun(Job):
+    """Put the request for a run together, and ask for it once Hermes has room."""
 
 
 @dataclass(frozen=True)
-class Follow(Job):
-    fresh: bool
+class RepeatRequest(Job):
+    """Ask again, in the very same words, for a run that Hermes may already have."""
+
+    pause: float = 0
 
 
 @dataclass(frozen=True)
-class Gather(Job):
+class FollowRun(Job):
+    fresh: bool  # Nobody has opened the run's stream before.
+
+
+@dataclass(frozen=True)
+class CollectFiles(Job):
     mentions: tuple[Mention, ...]
 
 
-class Tally(Job):
+class ReadUsage(Job):
     pass
 
 
-# Errands: done beside the job.
+# Controls: done beside the job.
 
 
 @dataclass(frozen=True)
-class Errand(Effect):
+class Control(Effect):
     run: str
 
 
-class Halt(Errand):
+class StopRun(Control):
     pass
 
 
 @dataclass(frozen=True)
-class Hand(Errand):
+class SteerRun(Control):
     id: str
     text: str
 
 
 @dataclass(frozen=True)
-class Answer(Errand):
-    """Without `request_id`, it is sent only by `by`, and only if no ask is newer than `newest`.
+class AnswerApproval(Control):
+    """Get ready to answer an ask. Without `request_id`, first read what Hermes is waiting for.
 
-    If `strict`, Hermes must also show that it still waits.
+    The rest is what was known when the answer was decided, for the last check.
     """
 
     approval: str
-    yes: bool
     request_id: str | None
     every: bool
-    newest: float
-    strict: bool
+    newest: float  # The answer could go to an ask that is newer than this.
+    strict: bool  # Hermes must show that it still waits.
     by: float
+
+
+# Permits: the core's answer to an `AboutTo…` input. Whoever asked acts on it, at once.
+
+
+class Permit(Effect):
+    pass
+
+
+@dataclass(frozen=True)
+class SendRequest(Permit):
+    """Post the request for the run. Nothing else leads to such a post."""
+
+    idempotency_key: str | None
+
+
+@dataclass(frozen=True)
+class SendAnswer(Permit):
+    """Post an answer to an ask. Nothing else leads to a yes."""
+
+    # Never `always`, which would allow the whole class of command: far more than the person saw.
+    choice: Literal["once", "deny"]

@@ -7,7 +7,7 @@ from chips_hermes.chips import text
 from chips_hermes.chips.outgoing import FILES_IN_A_POST, Parcel, Post
 from chips_hermes.hermes.events import Ended
 from chips_hermes.turn import fences, media
-from chips_hermes.turn.move import Move
+from chips_hermes.turn.transition import Transition
 
 _AGAIN = "send the message again."
 _CHECK = f"Some of the work may have been done. Check, then {_AGAIN}"
@@ -43,7 +43,7 @@ def failure(ended: Ended) -> str:
             )
 
 
-def post_reply(move: Move, reply: str, found: Sequence[Parcel | str | None]) -> None:
+def post_reply(transition: Transition, reply: str, found: Sequence[Parcel | str | None]) -> None:
     mentions = zip(media.find(reply), found, strict=False)
     words = media.without(reply, [mention for mention, result in mentions if result is not None])
     parcels = list({each.source: each for each in found if isinstance(each, Parcel)}.values())
@@ -56,13 +56,13 @@ def post_reply(move: Move, reply: str, found: Sequence[Parcel | str | None]) -> 
     # Files follow the last of the words.
     files: list[list[Parcel] | None] = [*[None] * (len(parts) - 1), *batches]
     for number, (part, batch) in enumerate(zip_longest(parts, files)):
-        tag, beat = f"reply:{move.turn.leg}:{number}", move.turn.beat or None
-        move.send(Post, tag, text=part or "", parcels=batch, heartbeat=beat)
+        tag, beat = f"reply:{transition.run.index}:{number}", transition.turn.is_heartbeat or None
+        transition.send(Post, tag, text=part or "", parcels=batch, heartbeat=beat)
 
     # Chips draws a summary that equals the reply only once.
     if not words.strip():
-        move.turn.summary = text.clip("Sent " + ", ".join(each.name for each in parcels), 500)
+        transition.turn.summary = text.clip("Sent " + ", ".join(each.name for each in parcels), 500)
     elif text.units(words) > text.SUMMARY_LIMIT:
-        move.turn.summary = "Answered in full above."
-    elif words != text.NO_REPLY or not move.turn.summary:
-        move.turn.summary = words
+        transition.turn.summary = "Answered in full above."
+    elif words != text.NO_REPLY or not transition.turn.summary:
+        transition.turn.summary = words

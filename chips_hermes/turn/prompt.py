@@ -97,7 +97,7 @@ def briefing(
 
 def spoken(sender: Sender, text: str) -> str:
     role = sender.workspace_role if sender.kind == "person" else "agent"
-    lines = (("> " * bool(_LIKE_OURS.search(each))) + each for each in text.splitlines(True))
+    lines = (f"> {line}" if _LIKE_OURS.search(line) else line for line in text.splitlines(True))
     return f"{_named(sender.display_name, role)} says:\n{''.join(lines) or '(no words)'}"
 
 
@@ -127,7 +127,7 @@ def quoted(text: str) -> str:
 def age(seconds: float) -> str:
     hours = round(seconds / 3600)
     count, unit = (hours, "hour") if hours < 48 else (round(hours / 24), "day")
-    return f"{count} {unit}{'s' * (count != 1)}"
+    return f"1 {unit}" if count == 1 else f"{count} {unit}s"
 
 
 def _named(name: str, role: str | None) -> str:

@@ -1,40 +1,43 @@
-"""What is stored of a turn. These models are part of the stored format: only add, with defaults."""
+"""What is stored of a turn."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from chips_hermes.base.record import Record
 from chips_hermes.chips.events import Message
 from chips_hermes.chips.outgoing import Outcome, StepKind
 from chips_hermes.hermes.events import Asked, Ended, Spent
 
-
-class Stored(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+CHAT = "chat"
 
 
-class Request(Stored):
-    """What a turn is to do. It waits in its room's queue until the turn has ended."""
+class Request(Record):
+    """What a turn is to do. It waits in its conversation's queue until the turn has ended."""
 
     turn: str  # The id of its run in Chips.
     at: float  # When it was said, by this machine's clock.
     goal: str
-    kind: Literal["message", "words", "fresh", "beat"] = "words"
+    kind: Literal["message", "words", "fresh", "heartbeat"] = "words"
     message: Message | None = None
     words: str = ""  # For the model, when there is no message.
+    origin: str = CHAT  # Who called for it: the room, or a feature by its name.
+    session: str | None = None  # One of the caller's own, in place of the conversation's.
 
 
 class Phase(StrEnum):
     PREPARING = "preparing"  # Hermes certainly does not have the run.
     ASKING = "asking"  # It may.
     RUNNING = "running"
-    GATHERING = "gathering"  # The run has ended; its files are being copied.
-    TALLYING = "tallying"  # Its reply is posted; its cost is being read.
+    COLLECTING_FILES = "collecting_files"  # The run has ended; its files are being copied.
+    READING_USAGE = "reading_usage"  # Its reply is posted; its cost is being read.
     OVER = "over"
 
 
-class Step(Stored):
+class Step(Record):
+    """A tool call or a sub-agent that has started and not ended."""
+
     id: str
     tool: str
     title: str
@@ -51,23 +54,26 @@ class Stage(StrEnum):
     ALLOWED = "allowed"  # Hermes took the yes, and the outcome is awaited.
 
 
-class Ask(Stored):
+class Approval(Record):
+    """One of Hermes's asks, on its way to a card and back."""
+
     id: str
     asked: Asked
     step: str | None = None
-    beside: list[str] = []  # The steps that were open when it was raised. One of them raised it.
+    # The steps that were open when it was raised. One of them raised it.
+    beside: list[str] = Field(default_factory=list)
     stage: Stage = Stage.QUEUED
     matters: bool = True
     yes: bool = False
-    doomed: bool = False  # Its place in Hermes's line is in doubt, so the whole line is denied.
+    deny_all: bool = False  # Its place in Hermes's line is in doubt, so the whole line is denied.
     over: bool = False  # Hermes is past it, which was learnt while it was being answered.
     repeated: bool = False  # An earlier try at answering may have arrived.
     retry_at: float = 0
     outcome: Outcome | None = None
 
 
-class Gate(Stored):
-    """A card of the dial's."""
+class Gate(Record):
+    """A card for a call that the plugin holds because of the dial."""
 
     id: str
     matters: bool
@@ -76,14 +82,16 @@ class Gate(Stored):
     decision: str | None = None
 
 
-class Question(Stored):
+class Question(Record):
+    """A question that the model has put to the room."""
+
     id: str
     options: list[str]
     deadline: float = 0
     answer: dict[str, object] | None = None  # For the model.
 
 
-class Said(Stored):
+class Said(Record):
     """Words for a turn that is going."""
 
     id: str
@@ -92,35 +100,27 @@ class Said(Stored):
     taken: bool = False
 
 
-class Turn(Stored):
-    id: str
-    entry: int  # Its request's place in the queue.
-    phase: Phase = Phase.PREPARING
-    stopped: bool = False  # Chips has ended it, and takes no more steps or words.
-    unannounced: str = (
-        ""  # A heartbeat's goal. It has no run in Chips until it has words or a card.
-    )
-    beat: bool = False
-    summary: str = ""
-    tools: list[str] = Field(default_factory=list)  # Each tool that it is known to have used.
-    asker: str = ""  # The participant whose message it answers.
-    count: int = 0  # Numbers its steps, cards and statuses.
+class Run(Record):
+    """One run of Hermes. A turn that needs another replaces this whole."""
 
-    # A turn takes several runs of Hermes when words arrive that a run could not be given.
-    leg: int = 0
-    words: list[str] = Field(default_factory=list)  # For this run.
-    next_words: list[str] = Field(default_factory=list)
+    index: int = 0  # How many runs the turn had before it.
+    id: str | None = None  # None while RUNNING, if Hermes's answer was never heard.
+    words: list[str] = Field(default_factory=list)  # For its input.
     steering: list[Said] = Field(default_factory=list)
 
-    waiting: str = ""  # Why Hermes has not taken the run.
+    waiting: str = ""  # Why Hermes has not taken it.
     give_up_at: float | None = None
     asked_at: float = 0
-    repeatable_until: float = 0
+    sent: bool = False  # A request for it may have left, and has not been turned away.
+    in_doubt: bool = False  # The answer to such a request will never be heard.
+    repeatable_until: float = 0  # How long Hermes knows the request's idempotency key.
+    repeat_until: float | None = None  # How long the bridge goes on repeating it.
     notes_told: int = 0
     steers: bool = False
-    run: str | None = None  # None while RUNNING, if Hermes's answer was never heard.
+    billed: dict[str, Any] | None = None  # A caller's own session's totals, before this run.
+
     cursor: int | None = None
-    watched: bool = True  # No event of the run has been missed.
+    watched: bool = True  # None of its events has been missed.
     halting_since: float | None = None
     halt_again_at: float = 0
     ended: Ended | None = None
@@ -128,37 +128,54 @@ class Turn(Stored):
 
     steps: list[Step] = Field(default_factory=list)
     delegated: bool = False  # A sub-agent ran whose cost the stream does not tell.
-    # The session of each sub-agent whose cost is still to come.
-    unbilled: dict[str, str] = Field(default_factory=dict)
-    asks: list[Ask] = Field(default_factory=list)
+    approvals: list[Approval] = Field(default_factory=list)
     newest_ask: float = 0
     known_asks: list[str] = Field(default_factory=list)
-    owed: int = 0  # Answers without an id whose `approval.responded` is still to come.
+    pending_acks: int = 0  # Answers without an id whose `approval.responded` is still to come.
 
-    resumed: bool = False  # The bridge has restarted during the turn.
-    plugged: bool = False  # The plugin tells of this run's steps, so the stream's are ignored.
+    plugin_active: bool = False  # The plugin tells of its steps, so the stream's are ignored.
     gates: dict[str, Gate] = Field(default_factory=dict)  # By call, as are questions.
     questions: dict[str, Question] = Field(default_factory=dict)
-    metered: Spent | None = None  # What has been reported of this run's own usage.
+    metered: Spent | None = None  # What has been reported of its own usage.
     subagents_metered: bool = False
 
     unproven: str = ""  # Words that are thinking if a tool follows, and else the answer.
     thought: tuple[str, str] | None = None  # The newest status that is not yet sent.
+
+
+class Turn(Record):
+    """One request, from its start in Chips to its ending.
+
+    It takes several runs of Hermes when words arrive that a run could not be given.
+    """
+
+    id: str
+    entry: int  # Its request's place in the queue.
+    origin: str = CHAT
+    session: str | None = None  # Its request's.
+    phase: Phase = Phase.PREPARING
+    run: Run = Field(default_factory=Run)
+    next_words: list[str] = Field(default_factory=list)  # For the run after this one.
+
+    stopped: bool = False  # Chips has ended it, and takes no more steps or words.
+    resumed: bool = False  # The bridge has restarted during the turn.
+    is_heartbeat: bool = False
+    unannounced: str = ""  # A heartbeat's goal, until it has words or a card to show in Chips.
+    asker: str = ""  # The participant whose message it answers.
+    summary: str = ""
+    reply: str = ""  # Its last run's answer, kept only for a feature that called for the turn.
+    tools: list[str] = Field(default_factory=list)  # Each tool that it is known to have used.
+    count: int = 0  # Numbers its steps, cards and statuses.
+    # The session of each sub-agent whose cost is still to come.
+    unbilled: dict[str, str] = Field(default_factory=dict)
     last_thought: str = ""
     thought_at: tuple[float, float] = (0, 0)
 
     @property
     def mark(self) -> str:
-        """Stands in the run's input, so that its session shows whether Hermes got it."""
-        return f"ref {mark_of(self.id, self.leg)}]"
+        """Give the words in the run's input by which its session shows that Hermes got it."""
+        return f"ref {mark_of(self.id, self.run.index)}]"
 
 
-# All else is set back when a turn starts another run.
-ACROSS_RUNS = frozenset(
-    {"id", "entry", "unannounced", "beat", "summary", "tools", "asker", "count", "leg", "resumed"}
-    | {"next_words", "last_thought", "thought_at", "unbilled"}
-)
-
-
-def mark_of(turn: str, leg: int) -> str:
-    return f"{turn[-12:].lower()}.{leg}"
+def mark_of(turn: str, run_index: int) -> str:
+    return f"{turn[-12:].lower()}.{run_index}"

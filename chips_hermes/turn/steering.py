@@ -3,88 +3,92 @@
 from chips_hermes.chips.outgoing import Heard
 from chips_hermes.hermes.events import Ended
 from chips_hermes.hermes.plugin_events import Took
-from chips_hermes.turn.effects import Halt, Hand
-from chips_hermes.turn.happenings import Handed, Steered
-from chips_hermes.turn.move import Move
+from chips_hermes.turn.effects import SteerRun, StopRun
+from chips_hermes.turn.inputs import Steered, SteerTaken
 from chips_hermes.turn.state import Phase, Said, Turn
+from chips_hermes.turn.transition import Transition
 
 HALT_EVERY = 3.0  # A stop that arrives while Hermes is still setting the run up is lost.
 HALT_WITHIN = 60.0
 
 
-def on_steered(move: Move, steered: Steered) -> None:
-    turn = move.turn
+def on_steered(transition: Transition, steered: Steered) -> None:
+    turn = transition.turn
     said = Said(id=steered.id, text=steered.text, overheard=steered.mode == "overhear")
-    going = turn.phase is Phase.RUNNING and not (turn.halting_since or turn.next_words)
-    if going and steered.mode != "interrupt" and (turn.run if turn.steers else turn.plugged):
-        turn.steering.append(said)
-        if turn.run and turn.steers:  # Otherwise the plugin fetches them at the next step.
-            move.do(Hand(turn.run, said.id, said.text))
+    going = turn.phase is Phase.RUNNING and not (turn.run.halting_since or turn.next_words)
+    if (
+        going
+        and steered.mode != "interrupt"
+        and (turn.run.id if turn.run.steers else turn.run.plugin_active)
+    ):
+        turn.run.steering.append(said)
+        if turn.run.id and turn.run.steers:  # Otherwise the plugin fetches them at the next step.
+            transition.do(SteerRun(turn.run.id, said.id, said.text))
     elif not said.overheard:
         turn.next_words.append(said.text)
         if steered.mode == "interrupt":
-            halt(move)
+            halt(transition)
 
 
-def on_handed(move: Move, handed: Handed) -> None:
-    for said in [said for said in move.turn.steering if said.id == handed.id]:
-        said.taken = handed.taken
+def on_steer_taken(transition: Transition, outcome: SteerTaken) -> None:
+    for said in [said for said in transition.run.steering if said.id == outcome.id]:
+        said.taken = outcome.taken
         if not (said.taken and said.overheard):
-            move.turn.steering.remove(said)
+            transition.run.steering.remove(said)
         if not (said.taken or said.overheard):
-            move.turn.next_words.append(said.text)
+            transition.turn.next_words.append(said.text)
 
 
-def on_took(move: Move, took: Took) -> None:
+def on_took(transition: Transition, took: Took) -> None:
     for each in took.ids:
-        on_handed(move, Handed(each, taken=True))
-    after_a_step(move)
+        on_steer_taken(transition, SteerTaken(each, taken=True))
+    after_a_step(transition)
 
 
-def give_back(move: Move) -> None:
+def give_back(transition: Transition) -> None:
     """Words whose fate is unknown go to the next run: said twice is better than never."""
-    turn = move.turn
-    unsure = [said for said in turn.steering if not said.taken]
-    turn.steering = [said for said in turn.steering if said.taken]
+    turn = transition.turn
+    unsure = [said for said in turn.run.steering if not said.taken]
+    turn.run.steering = [said for said in turn.run.steering if said.taken]
     turn.next_words[:0] = [said.text for said in unsure if not said.overheard]
 
 
-def after_a_step(move: Move) -> None:
+def after_a_step(transition: Transition) -> None:
     """Hermes gives the model what it has taken together with a tool's result."""
-    for said in [said for said in move.turn.steering if said.taken]:
-        move.turn.steering.remove(said)
-        move.send(Heard, f"heard:{said.id}", message_id=said.id)
+    for said in [said for said in transition.run.steering if said.taken]:
+        transition.run.steering.remove(said)
+        transition.send(Heard, f"heard:{said.id}", message_id=said.id)
 
 
-def on_run_ended(move: Move, ended: Ended) -> None:
-    turn, unread = move.turn, ended.pending_steer
-    for said in list(turn.steering):
+def on_run_ended(transition: Transition, ended: Ended) -> None:
+    turn, unread = transition.turn, ended.pending_steer
+    for said in list(turn.run.steering):
         if said.text in unread or (said.overheard and ended.status != "completed"):
-            turn.steering.remove(said)
+            turn.run.steering.remove(said)
             unread = unread.replace(said.text, "") if said.overheard else unread
-    after_a_step(move)
+    after_a_step(transition)
     if unread.strip():
         turn.next_words.insert(0, unread.strip())
 
 
-def halt(move: Move) -> None:
-    if move.turn.phase in (Phase.ASKING, Phase.RUNNING) and not move.turn.halting_since:
-        move.turn.halting_since, move.turn.halt_again_at = move.now, 0
+def halt(transition: Transition) -> None:
+    if transition.turn.phase in (Phase.ASKING, Phase.RUNNING) and not transition.run.halting_since:
+        transition.run.halting_since, transition.run.halt_again_at = transition.now, 0
 
 
 def due(turn: Turn) -> float | None:
-    return turn.halt_again_at if turn.halting_since else None
+    return turn.run.halt_again_at if turn.run.halting_since else None
 
 
-def proceed(move: Move) -> bool:
+def proceed(transition: Transition) -> bool:
     """False once a run that was told to stop has been waited for long enough."""
-    turn = move.turn
-    if turn.halting_since and move.now >= turn.halt_again_at:
-        if turn.halt_again_at >= turn.halting_since + HALT_WITHIN:
+    turn = transition.turn
+    if turn.run.halting_since and transition.now >= turn.run.halt_again_at:
+        if turn.run.halt_again_at >= turn.run.halting_since + HALT_WITHIN:
             return False
-        if not turn.halt_again_at:
-            turn.halting_since = move.now
-        turn.halt_again_at = move.now + HALT_EVERY
-        if turn.run:
-            move.do(Halt(turn.run))
+        if not turn.run.halt_again_at:
+            turn.run.halting_since = transition.now
+        turn.run.halt_again_at = transition.now + HALT_EVERY
+        if turn.run.id:
+            transition.do(StopRun(turn.run.id))
     return True

@@ -10,8 +10,8 @@ from chips_hermes.hermes.events import (
 )
 from chips_hermes.hermes.plugin_events import CallEnded, CallStarted
 from chips_hermes.turn import costs, thinking
-from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Step
+from chips_hermes.turn.transition import Transition
 
 UNSEEN = "Its result was not seen."
 SUBAGENT = "subagent"
@@ -44,66 +44,71 @@ _TOOLS: dict[str, tuple[StepKind, str]] = {
 }
 
 
-def on_started(move: Move, event: ToolStarted) -> None:
-    thinking.before_a_step(move)
-    move.turn.delegated |= event.tool == _DELEGATE
-    if not move.turn.plugged:
-        _open(move, event.tool, event.preview, event.tool_call_id)
+def on_started(transition: Transition, event: ToolStarted) -> None:
+    thinking.before_a_step(transition)
+    transition.run.delegated |= event.tool == _DELEGATE
+    if not transition.run.plugin_active:
+        _open(transition, event.tool, event.preview, event.tool_call_id)
 
 
-def on_call_started(move: Move, event: CallStarted) -> None:
-    if move.turn.plugged:
-        _open(move, event.tool, event.preview, event.call, "Sub-agent · " * event.subagent)
+def on_call_started(transition: Transition, event: CallStarted) -> None:
+    if transition.run.plugin_active:
+        by = "Sub-agent · " if event.subagent else ""
+        _open(transition, event.tool, event.preview, event.call, by)
 
 
-def on_call_ended(move: Move, event: CallEnded) -> Step | None:
-    step = next((step for step in move.turn.steps if step.call == event.call), None)
+def on_call_ended(transition: Transition, event: CallEnded) -> Step | None:
+    step = next((step for step in transition.run.steps if step.call == event.call), None)
     if step:
         error = step.denied or in_brief(event.error, 300)
-        close(move, step, error, _UNASKED * event.smart, event.seconds)
+        close(transition, step, error, _UNASKED if event.smart else "", event.seconds)
     return step
 
 
-def on_completed(move: Move, event: ToolCompleted) -> Step:
+def on_completed(transition: Transition, event: ToolCompleted) -> Step:
     """Calls pair by id where there is one, and else first in, first out for each tool."""
-    same = [step for step in move.turn.steps if step.tool == event.tool]
+    same = [step for step in transition.run.steps if step.tool == event.tool]
     exact = [step for step in same if event.tool_call_id in (step.call, None)]
     step = next(iter(exact + [step for step in same if step.call is None]), None)
-    step = step or _open(move, event.tool, "", None)
+    step = step or _open(transition, event.tool, "", None)
     said = in_brief(event.preview, 300)
     close(
-        move,
+        transition,
         step,
         error=(step.denied or said or "It failed.") if event.error else step.denied,
-        summary=_UNASKED * (_SMART in event.preview),
+        summary=_UNASKED if _SMART in event.preview else "",
         seconds=event.duration,
     )
     return step
 
 
-def on_subagent_started(move: Move, event: SubagentStarted) -> None:
-    move.turn.delegated = False
-    if event.child_session_id and not move.turn.plugged:
-        move.turn.unbilled[event.subagent_id] = event.child_session_id
-    _open(move, SUBAGENT, event.goal, event.subagent_id)
+def on_subagent_started(transition: Transition, event: SubagentStarted) -> None:
+    transition.run.delegated = False
+    if event.child_session_id and not transition.run.plugin_active:
+        transition.turn.unbilled[event.subagent_id] = event.child_session_id
+    _open(transition, SUBAGENT, event.goal, event.subagent_id)
 
 
-def on_subagent_done(move: Move, event: SubagentDone) -> None:
-    found = (s for s in move.turn.steps if s.tool == SUBAGENT and s.call == event.subagent_id)
-    step = next(found, None) or _open(move, SUBAGENT, event.goal, event.subagent_id)
+def on_subagent_done(transition: Transition, event: SubagentDone) -> None:
+    found = (s for s in transition.run.steps if s.tool == SUBAGENT and s.call == event.subagent_id)
+    step = next(found, None) or _open(transition, SUBAGENT, event.goal, event.subagent_id)
     failed = event.status not in ("completed", "ok", "success")
     error = (event.summary or f"It ended as {event.status}.") if failed else ""
-    close(move, step, error, "" if failed else event.summary, event.duration_seconds)
-    move.turn.unbilled.pop(event.subagent_id, None)
-    costs.on_subagent(move, step.id, event)
+    close(transition, step, error, "" if failed else event.summary, event.duration_seconds)
+    transition.turn.unbilled.pop(event.subagent_id, None)
+    costs.on_subagent(transition, step.id, event)
 
 
 def close(
-    move: Move, step: Step, error: str = "", summary: str = "", seconds: float | None = None
+    transition: Transition,
+    step: Step,
+    error: str = "",
+    summary: str = "",
+    seconds: float | None = None,
 ) -> None:
-    move.turn.steps.remove(step)
+    transition.run.steps.remove(step)
     _log(
-        move,
+        transition,
         step,
         "failed" if error else "done",
         error=error or None,
@@ -112,28 +117,28 @@ def close(
     )
 
 
-def close_all(move: Move, error: str, summary: str) -> None:
-    for step in list(move.turn.steps):
+def close_all(transition: Transition, error: str, summary: str) -> None:
+    for step in list(transition.run.steps):
         if step.tool == SUBAGENT and not error:
-            close(move, step, summary="It goes on in the background.")
+            close(transition, step, summary="It goes on in the background.")
         else:
-            close(move, step, step.denied or error, "" if error else summary)
+            close(transition, step, step.denied or error, "" if error else summary)
 
 
-def _open(move: Move, tool: str, preview: str, call: str | None, by: str = "") -> Step:
+def _open(transition: Transition, tool: str, preview: str, call: str | None, by: str = "") -> Step:
     known = (found for start, found in _TOOLS.items() if tool.startswith(start))
     kind, verb = next(known, None) or ("other", tool.replace("_", " ").strip() or "Tool")
     detail = in_brief(preview, 300)
     title = clip(by + (f"{verb}: {detail}" if detail else verb), 300)
-    step = Step(id=f"step-{move.number()}", tool=tool, title=title, kind=kind, call=call)
-    move.turn.steps.append(step)
-    if tool not in move.turn.tools:
-        move.turn.tools.append(tool)
-    _log(move, step, "started")
+    step = Step(id=f"step-{transition.number()}", tool=tool, title=title, kind=kind, call=call)
+    transition.run.steps.append(step)
+    if tool not in transition.turn.tools:
+        transition.turn.tools.append(tool)
+    _log(transition, step, "started")
     return step
 
 
-def _log(move: Move, step: Step, status: str, **more: object) -> None:
+def _log(transition: Transition, step: Step, status: str, **more: object) -> None:
     tag = f"{step.id}:{'started' if status == 'started' else 'ended'}"
     shown = {"title": step.title, "tool": step.tool, "kind": step.kind}
-    move.send(StepLog, tag, step_id=step.id, status=status, **shown, **more)
+    transition.send(StepLog, tag, step_id=step.id, status=status, **shown, **more)

@@ -3,50 +3,46 @@
 from chips_hermes.chips.outgoing import RunStatus
 from chips_hermes.chips.text import clean, is_pass, one_line
 from chips_hermes.hermes.events import Words
-from chips_hermes.turn.move import Move
 from chips_hermes.turn.state import Turn
+from chips_hermes.turn.transition import Transition
 
 THINKING = "Thinking…"
-_FIRST_AFTER = 0.1
 _TWO_IN = 1.1  # Seconds. A little over one, since two that are sent apart may arrive together.
 
 
-def show(move: Move, text: str, phase: str = "thinking") -> None:
+def show(transition: Transition, text: str, phase: str = "thinking") -> None:
     # Keys are struck before the cut, which could leave half of one.
     text = one_line(clean(text)[:2000])
     if text and not is_pass(text):
-        move.turn.thought = (phase, text) if text != move.turn.last_thought else None
+        transition.run.thought = (phase, text) if text != transition.turn.last_thought else None
 
 
-def begin(move: Move) -> None:
-    """The first status waits a moment, so that asking Hermes for the run comes before it."""
-    move.turn.thought_at = (move.now - _TWO_IN + _FIRST_AFTER, 0)
-
-
-def on_words(move: Move, words: Words) -> None:
+def on_words(transition: Transition, words: Words) -> None:
     if words.interim:
-        show(move, words.text)
+        show(transition, words.text)
     else:
-        move.turn.unproven = clean(words.text)[:2000]
+        transition.run.unproven = clean(words.text)[:2000]
 
 
-def on_writing(move: Move, _: object) -> None:
-    show(move, "Writing…")
+def on_writing(transition: Transition, _: object) -> None:
+    show(transition, "Writing…")
 
 
-def before_a_step(move: Move) -> None:
-    show(move, move.turn.unproven)
-    move.turn.unproven = ""
+def before_a_step(transition: Transition) -> None:
+    show(transition, transition.run.unproven)
+    transition.run.unproven = ""
 
 
 def due(turn: Turn) -> float | None:
-    return turn.thought_at[0] + _TWO_IN if turn.thought else None
+    return turn.thought_at[0] + _TWO_IN if turn.run.thought else None
 
 
-def proceed(move: Move) -> None:
-    turn = move.turn
+def proceed(transition: Transition) -> None:
+    turn = transition.turn
     # A clock that was set back must not silence the bubble.
-    if turn.thought and not 0 <= move.now - turn.thought_at[0] < _TWO_IN:
-        phase, turn.last_thought = turn.thought
-        move.send(RunStatus, f"status:{move.number()}", phase=phase, verb_phrase=turn.last_thought)
-        turn.thought, turn.thought_at = None, (turn.thought_at[1], move.now)
+    if turn.run.thought and not 0 <= transition.now - turn.thought_at[0] < _TWO_IN:
+        phase, turn.last_thought = turn.run.thought
+        transition.send(
+            RunStatus, f"status:{transition.number()}", phase=phase, verb_phrase=turn.last_thought
+        )
+        turn.run.thought, turn.thought_at = None, (turn.thought_at[1], transition.now)

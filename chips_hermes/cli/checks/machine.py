@@ -16,7 +16,13 @@ from chips_hermes.service.supervisor import Whose
 from chips_hermes.service.systemd import ENABLE_LINGER
 from chips_hermes.startup.preflight import check_folder
 from chips_hermes.startup.prepare import folders_of
-from chips_hermes.store.summary import summarize
+from chips_hermes.store import summary
+from chips_hermes import app
+from chips_hermes.bridge.control import client, findings
+from chips_hermes.base.paths import Paths
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
 
 _LEAST_ROOM = 100 * 1024 * 1024
 _KEEP = "chips-hermes keep"
@@ -57,8 +63,20 @@ async def state(scene: Scene) -> AsyncIterator[Finding]:
     elif nearest == paths.state and nearest.stat().st_mode & 0o077:
         yield Finding("fail", f"Other users can look into {where}.", "Run chmod 700 on it.")
     else:
-        found = summarize(paths.database, verify=True)
-        yield Finding("ok", f"{where} is sound. Rooms: {found.rooms}, unsent: {found.unsent}.")
+        found = _examine(paths)
+        problems = [Finding(*problem) for problem in found["problems"]]
+        if not any(problem.level == "fail" for problem in problems):
+            yield Finding("ok", f"{where} is sound. Rooms: {found['rooms']}, unsent: {found['unsent']}.")
+        for problem in problems:
+            yield problem
+
+
+def _examine(paths: Paths) -> dict[str, Any]:
+    """Have the running bridge look through its state, or with none, do that here."""
+    with suppress(client.NotListening):
+        return client.call(paths.state, "doctor")
+    with summary.reading(paths.database, verify=True) as rows:
+        return asdict(summary.count(rows)) | {"problems": findings.in_state(rows, app.schemas())}
 
 
 async def service(scene: Scene) -> AsyncIterator[Finding]:

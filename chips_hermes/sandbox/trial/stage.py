@@ -20,7 +20,7 @@ from chips_hermes.sandbox.trial.scenes import SCENES, improvise
 from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
 from chips_hermes.sandbox.waiting import PATIENCE, until
-from chips_hermes.store.summary import summarize
+from chips_hermes.bridge.control import client as control
 
 _TIME_FOR_A_CARD = 600
 _TIME_TO_STOP = 10
@@ -136,9 +136,9 @@ async def _stop_turns(chips: Chips, bridge: Bridge) -> None:
         for room in chips.rooms:
             for run in list(room.live_runs):
                 run.stop()
-        left = summarize(bridge.paths.database)
-        return not (left.turns or left.queued)
+        left = control.call(bridge.paths.state, "status")
+        return not (left["turns"] or left["queued"])
 
     if any(harness.connected for harness in chips.harnesses):
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, BridgeError):
             await until(stopped, "the turns to stop", _TIME_TO_STOP)

@@ -1,0 +1,180 @@
+"""Wires the parts and the features together, and runs them. No other module knows them all."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from types import ModuleType
+from typing import Any
+
+from chips_hermes.base import probation
+from chips_hermes.base.clock import Clock
+from chips_hermes.bridge.context import FeatureContext
+from chips_hermes.bridge.control.queries import Queries
+from chips_hermes.bridge.control.report import Report
+from chips_hermes.bridge.control.restart import Restart
+from chips_hermes.bridge.control.server import ControlServer
+from chips_hermes.bridge.directory.directory import Directory
+from chips_hermes.bridge.directory.history import History
+from chips_hermes.bridge.directory.profiles import Profiles
+from chips_hermes.bridge.directory.records import AGENTS, CONVERSATIONS, HARNESS
+from chips_hermes.bridge.directory.workplaces import Workplaces
+from chips_hermes.bridge.inbound.authorization import PEOPLE, REFUSALS, Authorization
+from chips_hermes.bridge.inbound.dial import DIAL_LIMITS, DIALS, Dial
+from chips_hermes.bridge.inbound.handshake import STREAM, Handshake
+from chips_hermes.bridge.inbound.inbox import Inbox
+from chips_hermes.bridge.inbound.membership import Membership
+from chips_hermes.bridge.inbound.messages import Messages
+from chips_hermes.bridge.inbound.pauses import Pauses
+from chips_hermes.bridge.inbound.registration import Registration
+from chips_hermes.bridge.inbound.router import Router
+from chips_hermes.bridge.inbound.supervision import Supervision
+from chips_hermes.bridge.outbox.collect_files import FileCollector
+from chips_hermes.bridge.outbox.outbox import Outbox
+from chips_hermes.bridge.outbox.sender import OutboxSender
+from chips_hermes.bridge.outbox.spool import Spool
+from chips_hermes.bridge.outbox.uploads import Uploads
+from chips_hermes.bridge.plugin_host.briefs import Briefs
+from chips_hermes.bridge.plugin_host.server import PluginServer
+from chips_hermes.bridge.runtime.config import RuntimeConfig
+from chips_hermes.bridge.runtime.housekeeping import Housekeeping
+from chips_hermes.bridge.runtime.link import ChipsLink
+from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.bridge.turns.cards import CARDS, Cards
+from chips_hermes.bridge.turns.driver import ACTIVE_TURNS, TurnDriver
+from chips_hermes.bridge.turns.effects import slots
+from chips_hermes.bridge.turns.effects.fetch_files import FileFetcher
+from chips_hermes.bridge.turns.effects.runner import EffectRunner
+from chips_hermes.bridge.turns.effects.start import RunStarter
+from chips_hermes.bridge.turns.queue import REQUESTS
+from chips_hermes.config import FEATURES
+from chips_hermes.errors import foremost
+from chips_hermes.store.database import Database
+from chips_hermes.store.table import Schema
+
+# Long enough to hear a Stop that was given meanwhile, before a stored turn goes on.
+_CATCH_UP_WITHIN = 3
+_PROBATION_LOOK_EVERY = 0.1
+_TABLES: tuple[Schema[Any], ...] = (
+    *(HARNESS, STREAM, AGENTS, CONVERSATIONS, REQUESTS, ACTIVE_TURNS, CARDS),
+    *(PEOPLE, REFUSALS, DIALS, DIAL_LIMITS),
+)
+
+
+def features(disable: Iterable[str] = ()) -> list[ModuleType]:
+    """Import each feature that is not disabled. It has a `setup` and its `TABLES`."""
+    names = (name for name in FEATURES if name not in disable)
+    return [importlib.import_module(f"chips_hermes.features.{name}") for name in names]
+
+
+def schemas() -> list[Schema[Any]]:
+    """List every table of records, a disabled feature's too."""
+    return [*_TABLES, *(schema for feature in features() for schema in feature.TABLES)]
+
+
+@asynccontextmanager
+async def running(config: RuntimeConfig, clock: Clock | None = None) -> AsyncIterator[FeatureContext]:
+    """Run a bridge for as long as the block lasts.
+
+    Raises BridgeError, out of the block, for what a person must mend. All else is retried or kept.
+    """
+    try:
+        async with AsyncExitStack() as stack:
+            db = stack.enter_context(closing(Database(config.paths.database)))
+            runtime = Runtime.on(db, clock or Clock())
+            app = _App(runtime, config)
+            stack.push_async_callback(app.close)
+            async with runtime.background.running() as group:
+                group.create_task(app.run())
+                yield app.context
+    except ExceptionGroup as errors:
+        first = foremost(errors)
+        raise first from first.__cause__
+
+
+class _App:
+    """Builds each part from those before it, and starts them in the order that recovery needs."""
+
+    def __init__(self, runtime: Runtime, config: RuntimeConfig) -> None:
+        self._runtime, self._config = runtime, config
+        db, clock, state = runtime.db, runtime.clock, config.paths.state
+        chips = ChipsLink(config.credentials, clock)
+
+        directory, profiles = Directory(runtime, config), Profiles(runtime, config)
+        conversations, history = directory.conversations, History(db)
+        workplaces = Workplaces(config, directory, profiles)
+        housekeeping = Housekeeping(db, clock, runtime.tasks, history.prune)
+        handshake = Handshake(runtime, config, chips, directory)
+        handshake.forget_other_harness()
+
+        spool = Spool(state)
+        outbox, files = Outbox(db, directory, spool), FileCollector(config, chips, spool)
+        uploads = Uploads(clock, chips, outbox, spool, history, conversations)
+        self._sender = OutboxSender(runtime, chips, outbox, uploads)
+        runtime.failures.tell_room = outbox.post
+
+        turns = TurnDriver(runtime, conversations, history, outbox)
+        cards, turn_slots = Cards(runtime, history, outbox, turns), slots.Slots(slots.affordable())
+        starter = RunStarter(runtime, turns.queue, history, FileFetcher(chips, history), turn_slots)
+        turns.carry_out = EffectRunner(
+            runtime, turns, conversations, workplaces, starter, turn_slots, files, spool
+        ).carry_out
+
+        router = Router(runtime, conversations, outbox)
+        authorization = Authorization(db, config, directory, outbox)
+        dial = Dial(runtime, config.credentials, directory)
+        self._registration = Registration(runtime, config, chips, directory, outbox)
+        self._plugin = PluginServer(runtime, state, chips, conversations, history, outbox, turns, dial)
+        Briefs(runtime, conversations, workplaces, outbox, turns, dial, self._plugin)
+
+        control = ControlServer(runtime, state)
+        self._report = Report(runtime, config, chips, directory, profiles)
+        queries = Queries(runtime, control, self._report, schemas)
+        self._inbox = Inbox(runtime, chips, handshake, router, self._sender.landed, self._report)
+        Restart(runtime, profiles, self._report).listen(router)
+
+        self.context = FeatureContext(
+            *(runtime, housekeeping, chips, directory, profiles, workplaces, history),
+            *(outbox, spool, files, turns, cards, router, authorization, control, queries.checks),
+        )
+        for feature in features(config.disable):
+            feature.setup(self.context)
+        # After the features, which so see each room as it was before an event.
+        for handlers in (
+            Pauses(conversations),
+            dial,
+            Membership(runtime, directory, outbox, turns),
+            Messages(runtime, chips, directory, history, authorization, outbox, turns),
+            Supervision(clock, chips, directory, history, authorization, outbox, turns, cards),
+        ):
+            handlers.listen(router)
+
+    async def run(self) -> None:
+        """Connect, and carry on with what is stored. Raises only for what no retry can mend."""
+        context = self.context
+        await context.control.start()
+        context.profiles.follow_config()
+        self._report.start()
+        async with asyncio.TaskGroup() as group:
+            group.create_task(context.chips.socket.run(self._inbox, context.router.accepts))
+            await self._resume()
+
+    async def _resume(self) -> None:
+        context, clock = self.context, self._runtime.clock
+        while probation.is_imposed(self._config.paths.state):
+            await clock.sleep(_PROBATION_LOOK_EVERY)
+        await self._plugin.resume()
+        await clock.wait(context.chips.live, _CATCH_UP_WITHIN)
+        # With no await between these, a Stop that was replayed is applied before any effect begins.
+        self._sender.start()
+        context.turns.resume()
+        self._inbox.start()
+        context.housekeeping.start()
+        self._runtime.tasks.start()
+        self._registration.start()
+
+    async def close(self) -> None:
+        self._plugin.socket.close()
+        self.context.control.socket.close()
+        await self.context.profiles.close()
+        await self.context.chips.api.http.aclose()

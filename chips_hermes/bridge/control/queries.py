@@ -1,0 +1,50 @@
+"""The two queries that every bridge answers: `status` and `doctor`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from chips_hermes.bridge.control import findings
+from chips_hermes.bridge.control.findings import Problem
+from chips_hermes.bridge.control.report import Report
+from chips_hermes.bridge.control.server import Command, ControlServer, Result
+from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.store import summary
+from chips_hermes.store.table import Schema
+
+
+class StatusQuery(Command):
+    name = "status"
+
+
+class DoctorQuery(Command):
+    name = "doctor"
+
+
+class Queries:
+    """Answers from the running bridge, so that nothing else need open its state."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        control: ControlServer,
+        report: Report,
+        schemas: Callable[[], Sequence[Schema[Any]]],
+    ) -> None:
+        self._runtime, self._report, self._schemas = runtime, report, schemas
+        self.checks: list[Callable[[], Iterable[Problem]]] = []  # Features add theirs.
+        control.add(StatusQuery, self._status)
+        control.add(DoctorQuery, self._doctor)
+
+    async def _status(self, *_: object) -> Result:
+        return asdict(self._report.status) | asdict(summary.count(self._runtime.db.rows))
+
+    async def _doctor(self, *_: object) -> Result:
+        rows = self._runtime.db.rows
+        problems = findings.in_state(rows, self._schemas())
+        for check in self.checks:
+            with self._runtime.failures.attempt("A check for doctor") as attempt:
+                problems += check()
+            if attempt.error:
+                problems.append(Problem("fail", attempt.error.cause, attempt.error.fix))
+        return asdict(summary.count(rows)) | {"problems": problems}

@@ -1,0 +1,1 @@
+"""Who and what there is: agents, conversations, profiles, folders, and finished work."""

@@ -1,0 +1,148 @@
+"""What the bridge stores of its harness, its agents and their conversations."""
+
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from chips_hermes.base.record import Record
+from chips_hermes.chips.events import Context, Member
+from chips_hermes.store.database import Database
+from chips_hermes.store.table import Schema, Table
+
+_NOTES_KEPT = 50
+
+
+class Harness(Record):
+    """The bridge, as Chips knows it."""
+
+    id: str = ""
+    owner: str = ""
+    # Without the `agents` capability the harness speaks as itself, under its own id.
+    has_agents: bool = False
+    owes_hello: str | None = None  # The room in which Main has yet to greet people.
+
+
+class Agent(Record):
+    """One of the harness's agents in Chips."""
+
+    key: str
+    id: str | None = None  # None until Chips has registered it.
+    name: str = ""
+    origin: str | None = None  # The configured agent that it is, or copies. None for a new one.
+    is_copy: bool = False
+    lead: bool = False
+    profile: str | None = None  # The name of that agent's profile.
+    folder: str | None = None  # Under `folders`. Chosen once, so that a rename leaves it alone.
+    space: str | None = None  # The room it is in, or else the last it had.
+    seed: str | None = None  # The session that its first conversation takes, as a copy's does.
+    seed_note: str | None = None
+
+
+class Reading(Record):
+    """How full a session's context window was, at a call of the model."""
+
+    used: int
+    at: float
+    limit: int | None = None
+    model: str | None = None
+    session: str = ""
+    summary: str | None = None  # A digest of the newest compaction's summary.
+
+
+class Compaction(Record):
+    at: float
+    before: int | None = None
+    after: int
+
+
+class Conversation(Record):
+    """One agent in one room."""
+
+    id: str
+    agent: str
+    space: str  # Chips's id for the room.
+    session: str
+    former: list[str] = Field(default_factory=list)  # Other sessions, which a delete covers too.
+    folder: str | None = None  # An absolute path, where it does not work in its agent's folder.
+    present: bool = True
+    forked: bool = False  # Copied since its last run.
+    paused: bool = False
+    notes: list[str] = Field(default_factory=list)  # For the model, at its next run.
+    catch_up: Context | None = None
+    rules: str = ""  # The room's, as Chips last gave them.
+    allowed: list[str] = Field(default_factory=list)  # Each "always" that Chips did not keep.
+    wanted: list[str] = Field(default_factory=list)  # Room files to fetch for the next turn.
+    dropped: int = 0  # How much of the history the room was last told is left out.
+    billed: dict[str, Any] | None = None  # The session's totals when usage was last sent.
+    reading: Reading | None = None
+    compactions: list[Compaction] = Field(default_factory=list)
+    members: tuple[Member, ...] = ()
+    asker: str = ""  # The person who spoke last.
+
+    def move_to(self, lineage: list[str]) -> None:
+        """Carry on in the last of these sessions."""
+        every = dict.fromkeys([*self.former, self.session, *lineage])
+        self.session = lineage[-1]
+        self.former = [session for session in every if session != self.session]
+
+
+HARNESS = Schema("harness", Harness)
+AGENTS = Schema("agents", Agent, indexed=("id",))
+CONVERSATIONS = Schema("conversations", Conversation, indexed=("space", "agent"))
+
+
+class Agents(Table[Agent]):
+    """The agents, by their keys in Chips."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db, AGENTS)
+
+    def by_id(self, agent: str | None) -> Agent | None:
+        return next(iter(self.where("id", agent or "")), None)
+
+    def save(self, agent: Agent) -> None:
+        """Store an agent, in place of any that had its id under another key."""
+        if (earlier := self.by_id(agent.id)) and earlier.key != agent.key:
+            self.remove(earlier.key)
+        self.put(agent.key, agent)
+
+
+class Address(NamedTuple):
+    """Whose an event is, and for which room."""
+
+    agent: str
+    space: str
+
+
+class Conversations(Table[Conversation]):
+    """The conversations, by their ids."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db, CONVERSATIONS)
+
+    def in_space(self, space: str) -> list[Conversation]:
+        return self.where("space", space)
+
+    def of_agent(self, agent: str | None) -> list[Conversation]:
+        return self.where("agent", agent or "")
+
+    def save(self, conversation: Conversation) -> None:
+        self.put(conversation.id, conversation)
+
+    def address(self, conversation: str) -> Address | None:
+        """Say where a conversation's events go, or None if its agent has left.
+
+        This works for a record that cannot be read too, so that its room can be told of that.
+        """
+        match self.unchecked(conversation):
+            case {"present": False}:
+                return None
+            case {"agent": str(agent), "space": str(space)}:
+                return Address(agent, space)
+        return None
+
+    def add_note(self, conversation: str, text: str) -> None:
+        """Have the model told something at the conversation's next run."""
+        with self.changing(conversation) as record:
+            if text not in record.notes and len(record.notes) < _NOTES_KEPT:
+                record.notes.append(text)

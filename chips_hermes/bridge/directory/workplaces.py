@@ -1,0 +1,87 @@
+"""What each agent works with: its profile, its folder and its model."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from chips_hermes.base import names
+from chips_hermes.bridge.directory.connection import ProfileConnection
+from chips_hermes.bridge.directory.directory import Directory
+from chips_hermes.bridge.directory.profiles import Profiles
+from chips_hermes.bridge.directory.records import Agent
+from chips_hermes.bridge.runtime.config import RuntimeConfig
+from chips_hermes.errors import ConfigError
+from chips_hermes.hermes.profile import Profile
+
+
+@dataclass(frozen=True)
+class AgentContext:
+    """What an agent works with in one conversation."""
+
+    connection: ProfileConnection
+    folder: Path
+    model: str | None
+
+
+class Workplaces:
+    """Matches agents to the config as it is now.
+
+    Each method raises ConfigError for an agent that the config no longer covers.
+    """
+
+    def __init__(self, config: RuntimeConfig, directory: Directory, profiles: Profiles) -> None:
+        self._config, self._directory, self._profiles = config, directory, profiles
+
+    def context(self, conversation_id: str) -> AgentContext:
+        conversation = self._directory.conversations[conversation_id]
+        agent = self._directory.agent_of(conversation)
+        connection = self.connection(agent)
+        folder = Path(conversation.folder) if conversation.folder else self.folder(agent)
+        return AgentContext(connection, folder, self.model(agent))
+
+    def connection_in(self, conversation: str) -> ProfileConnection:
+        return self.connection(self._directory.agent_of(self._directory.conversations[conversation]))
+
+    def connection(self, agent: Agent) -> ProfileConnection:
+        return self._profiles.connection(self._profile(agent))
+
+    def model(self, agent: Agent) -> str | None:
+        """Name the model that the config gives an agent. A new agent has Main's."""
+        if configured := self._config.agent(agent.origin):
+            return configured.model
+        return self._config.main.model if agent.origin is None else None
+
+    def folder(self, agent: Agent) -> Path:
+        """Give an agent's folder. If it has none yet, one is chosen and stored."""
+        configured = self._config.agent(agent.origin)
+        named = configured.folder if configured else self._config.shared_folder
+        return named or self._config.folders / (agent.folder or self._choose_folder(agent))
+
+    def _profile(self, agent: Agent) -> Profile:
+        config = self._config
+        if inherited := config.inherited_profiles.get(agent.id or ""):
+            return inherited
+        if configured := config.agent(agent.origin):
+            return configured.profile
+        if agent.origin is None and agent.profile is None:
+            return config.main.profile
+        for profile in config.profiles:
+            if profile.name == agent.profile and (agent.is_copy or agent.origin is None):
+                return profile
+        raise ConfigError(
+            f"{agent.name} is no longer in the bridge's config.",
+            "Add it again, or remove the agent in Chips.",
+        )
+
+    def _choose_folder(self, agent: Agent) -> str:
+        taken = self._directory.agents.values_of("folder")
+        configured = self._config.agent(agent.origin)
+        if configured is None:  # Never a configured agent's folder, nor one that was left behind.
+            taken += [names.safe(other.name) for other in self._config.agents]
+            with suppress(OSError):
+                taken += [path.name for path in self._config.folders.iterdir()]
+        folded = {name.casefold() for name in taken}
+        wanted = names.safe(configured.name if configured else agent.name, "agent")
+        agent.folder = next(n for n in names.numbered(wanted, "") if n.casefold() not in folded)
+        self._directory.agents.save(agent)
+        return agent.folder

@@ -1,0 +1,87 @@
+"""What people do to a turn that is going: steer it, stop it, and answer its cards."""
+
+from chips_hermes.base.clock import Clock
+from chips_hermes.bridge.directory.directory import Directory
+from chips_hermes.bridge.directory.history import History
+from chips_hermes.bridge.directory.records import Conversation
+from chips_hermes.bridge.inbound.authorization import Authorization
+from chips_hermes.bridge.inbound.router import Router
+from chips_hermes.bridge.outbox.outbox import Outbox
+from chips_hermes.bridge.runtime.link import ChipsLink
+from chips_hermes.bridge.turns.cards import Cards
+from chips_hermes.bridge.turns.driver import TurnDriver
+from chips_hermes.chips import events, ids
+from chips_hermes.turn import inputs, prompt, tool_gates
+from chips_hermes.turn.state import Request
+
+
+class Supervision:
+    """Turns each such act into an input for its turn, or a new turn if it comes too late."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        chips: ChipsLink,
+        directory: Directory,
+        history: History,
+        authorization: Authorization,
+        outbox: Outbox,
+        turns: TurnDriver,
+        cards: Cards,
+    ) -> None:
+        self._clock, self._chips, self._directory = clock, chips, directory
+        self._history, self._authorization = history, authorization
+        self._outbox, self._turns, self._cards = outbox, turns, cards
+
+    def listen(self, router: Router) -> None:
+        router.on(events.Steer, self._on_steer)
+        router.on(events.Cancel, self._on_cancel)
+        router.on(events.Decision, self._on_decision)
+        router.on(events.QuestionAnswered, self._on_answer)
+
+    def _conversation_of(self, event: events.Event) -> Conversation | None:
+        found = self._directory.conversations.get(self._history.conversation_of(event.run_id) or "")
+        return found if found and found.present else None
+
+    def _on_steer(self, steer: events.Steer) -> None:
+        sender = self._authorization.identify(steer.sender)
+        conversation = self._conversation_of(steer)
+        if conversation is None or not self._authorization.admit(conversation, sender):
+            return
+        turn, words = ids.derive("run", steer.id), prompt.spoken(sender, steer.text)
+        current = self._turns.current(conversation.id)
+        if steer.mode not in ("steer", "interrupt") or current is None or current.stopped:
+            at, goal = self._chips.time_of(steer), steer.text or "Carry on"
+            self._turns.add(conversation.id, Request(turn=turn, at=at, goal=goal, words=words))
+        elif self._history.add_turn(turn, conversation.id, self._clock.now()):
+            interrupts = steer.mode == "interrupt" and current.id == steer.run_id
+            steered = inputs.Steered(turn, words, "interrupt" if interrupts else "steer")
+            self._turns.feed(conversation.id, steered)
+
+    def _on_cancel(self, cancel: events.Cancel) -> None:
+        if conversation := self._conversation_of(cancel):
+            self._outbox.withdraw(conversation.id, cancel.run_id)
+            self._turns.feed(conversation.id, inputs.Stopped(), cancel.run_id)
+
+    def _on_decision(self, decision: events.Decision) -> None:
+        if not self._directory.is_ours(decision.actor.id):
+            self._cards.decide(decision)
+
+    def _on_answer(self, event: events.QuestionAnswered) -> None:
+        conversation, now = self._conversation_of(event), self._clock.now()
+        if conversation is None:
+            return
+        said = event.answers[0] if event.answers and not event.timed_out else events.Choice()
+        authorization = self._authorization
+        sender = authorization.identify(events.Sender(participant_id=event.answered_by, role=""))
+        answered = said.values or said.free_text
+        if answered and not authorization.admit(conversation, sender, sure=True):
+            said = events.Choice()
+        turn = self._turns.current(conversation.id)
+        if turn and tool_gates.awaits(turn, event.ask_id, now):
+            replied = inputs.Replied(event.ask_id, said.values, said.free_text)
+            self._turns.feed(conversation.id, replied)
+        elif answer := "\n".join(filter(None, [*said.values, said.free_text])):
+            words = f"Your earlier question was answered only now.\n\n{prompt.spoken(sender, answer)}"
+            late = Request(turn=ids.derive("run", event.ask_id), at=now, goal=answer, words=words)
+            self._turns.add(conversation.id, late)

@@ -1,0 +1,67 @@
+"""The moments at which a part or a feature can join in. A `str` is a conversation's id."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Generic, ParamSpec
+
+from chips_hermes.bridge.runtime.failures import FailurePolicy
+from chips_hermes.chips.events import Message
+from chips_hermes.turn.state import Turn
+
+P = ParamSpec("P")
+
+
+class Hook(Generic[P]):
+    """Tells its listeners that something happened, in the transaction that stores it or just after.
+
+    A listener is a quick, plain function. If it raises, only its own changes are undone.
+    """
+
+    def __init__(self, failures: FailurePolicy, happening: str) -> None:
+        self._failures, self._work = failures, f"Acting on {happening}"
+        self._listeners: list[Callable[P, None]] = []
+
+    def add(self, listener: Callable[P, None]) -> None:
+        self._listeners.append(listener)
+
+    def fire(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        for listener in self._listeners:
+            with self._failures.change(self._work):
+                listener(*args, **kwargs)
+
+
+class Hooks:
+    """Every hook of one bridge."""
+
+    def __init__(self, failures: FailurePolicy) -> None:
+        # Chips's replay is over: at the start, and after each reconnection.
+        self.connected: Hook[[]] = Hook(failures, "a connection to Chips")
+        # A new state's stream starts from now, so what happened before will not be replayed.
+        self.past_missed: Hook[[]] = Hook(failures, "a new state")
+        self.reconfigured: Hook[[]] = Hook(failures, "a change of the config")
+        self.health_changed: Hook[[]] = Hook(failures, "a change in Hermes's health")
+        self.agents_changed: Hook[[]] = Hook(failures, "a change of agents or rooms")
+        self.left: Hook[str] = Hook(failures, "an agent's leaving a room")
+        self.returned: Hook[str] = Hook(failures, "an agent's return to a room")
+        self.message_taken: Hook[str, Message] = Hook(failures, "a message")
+        self.dial_turned: Hook[[]] = Hook(failures, "a turn of the dial")
+        # The conversation's `reading` of its context window has changed.
+        self.measured: Hook[str] = Hook(failures, "a reading of the context window")
+        self.undelivered: Hook[str, dict[str, Any]] = Hook(failures, "a refusal from Chips")
+        # By its owner's name, under which a call that fails is kept, and made again at a start.
+        self.turn_ended: dict[str, Callable[[str, Turn], None]] = {}
+
+        # The rest are asked for something. If one raises, the work that asked fails.
+
+        # Whether the conversation's turns and events must wait. Notify `Changes` when that ends.
+        self.holds: list[Callable[[str], bool]] = []
+        # Before each request for a run. What it returns is added to the request's body.
+        self.before_run: list[Callable[[str], Awaitable[dict[str, Any]]]] = []
+        # A paragraph for a run's instructions.
+        self.instructions: list[Callable[[str], str]] = []
+        # What the plugin is to set on the next run: see `hermes_plugin.tuning`.
+        self.tuning: list[Callable[[str], dict[str, Any]]] = []
+        # Erases what a conversation left outside the state, before its sessions are deleted.
+        self.erasers: list[Callable[[str], Awaitable[None]]] = []
+
+    def is_held(self, conversation: str) -> bool:
+        return any(holds(conversation) for holds in self.holds)

@@ -1,0 +1,94 @@
+"""Puts together the body of a request for a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from chips_hermes.bridge.directory.history import History
+from chips_hermes.bridge.turns.effects.context import TurnContext
+from chips_hermes.chips import ids
+from chips_hermes.hermes import history, runs, sessions
+from chips_hermes.turn import prompt
+from chips_hermes.turn.inputs import Noticed
+
+_DROPPED = (
+    "This conversation has grown too long for the model, so I no longer have its oldest turns in "
+    "mind. Send /new for a fresh start."
+)
+
+
+@dataclass(frozen=True)
+class _Told:
+    """The messages that a conversation's model has had as turns."""
+
+    history: History
+    conversation: str
+
+    def __contains__(self, message: object) -> bool:
+        return self.history.reached(ids.derive("run", self.conversation, message))
+
+
+def notes_for(context: TurnContext) -> list[str]:
+    """List the notes that this run tells. They are not for a caller's own session."""
+    return [] if context.turn.session else context.conversation.notes
+
+
+def words(
+    context: TurnContext,
+    past: History,
+    files: Sequence[prompt.File],
+    instructions: Sequence[str],
+    now: float,
+) -> dict[str, Any]:
+    """Give the fields that say what the run is to do, in which session, and on which model."""
+    turn, conversation, agent = context.turn, context.conversation, context.agent
+    parts = [prompt.heading(turn.mark, now), *filter(None, notes_for(context))]
+    if turn.run.index == 0:
+        parts += prompt.briefing(
+            context.request,  # It may have been edited while it waited.
+            catch_up=None if turn.session else conversation.catch_up,
+            told=_Told(past, conversation.id),
+            files=files,
+            now=now,
+        )
+    folder = str(agent.folder) if agent.connection.sees_folders else None
+    body = {
+        "input": "\n\n".join(parts + turn.run.words),
+        "session_id": turn.session or conversation.session,
+        "instructions": prompt.instructions(folder, *instructions, conversation.rules),
+    }
+    return body | ({"model": agent.model} if agent.model else {})
+
+
+async def recall(context: TurnContext, abilities: runs.Abilities) -> dict[str, Any]:
+    """Bring the session up to date, and give its history if Hermes needs that sent."""
+    connection, conversation = context.agent.connection, context.conversation
+    client, budget = connection.client, history.budget(connection.window)
+    if own := context.turn.session:
+        messages = [] if abilities.remembers else await sessions.peek(client, own)
+        return _as_field(history.fold(messages, budget))
+    if conversation.billed is None and not conversation.session.startswith(sessions.PREFIX):
+        # The Node bridge's session, whose cost so far has been reported.
+        so_far = await totals(context)
+        with context.conversations.changing(conversation.id) as conversation:
+            conversation.billed = so_far
+    if abilities.remembers and not conversation.forked:
+        return {}
+    found = await sessions.reclaim(client, conversation.session)
+    past = history.fold([] if abilities.remembers else found.messages or [], budget)
+    with context.conversations.changing(conversation.id) as conversation:
+        conversation.move_to(found.lineage)
+        if past.dropped and not conversation.dropped:
+            context.feed(Noticed("history", _DROPPED))
+        conversation.forked, conversation.dropped = False, past.dropped
+    return _as_field(past)
+
+
+async def totals(context: TurnContext) -> dict[str, Any]:
+    """Read what the session has cost so far."""
+    found = await sessions.get(context.agent.connection.client, context.session)
+    return found.model_dump(exclude={"title"}) if found else {}
+
+
+def _as_field(past: history.History) -> dict[str, Any]:
+    return {"conversation_history": past.entries} if past.entries else {}

@@ -1,0 +1,163 @@
+"""Asks Hermes for a run, in turn with other rooms, each time on the core's permit."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from chips_hermes.bridge.directory.history import History
+from chips_hermes.bridge.runtime.config import patience
+from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.bridge.turns.effects import request_body
+from chips_hermes.bridge.turns.effects.context import TurnContext
+from chips_hermes.bridge.turns.effects.fetch_files import FileFetcher
+from chips_hermes.bridge.turns.effects.slots import Slots
+from chips_hermes.bridge.turns.queue import RequestQueue
+from chips_hermes.errors import ConfigError
+from chips_hermes.hermes import runs
+from chips_hermes.hermes.client import Away, NotTaken, Refused
+from chips_hermes.turn import effects, inputs, prompt
+
+_RETRY = 1.0
+_BEHIND = "Earlier messages are waiting for Hermes."
+_NO_SLOT = "Many rooms are at work, and this one goes on as soon as one of them is done."
+
+
+class RunStarter:
+    """Carries out `StartRun` and `RepeatRequest`."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        queue: RequestQueue,
+        history: History,
+        fetcher: FileFetcher,
+        slots: Slots,
+    ) -> None:
+        self._runtime, self._clock = runtime, runtime.clock
+        self._queue, self._history, self._fetcher, self._slots = queue, history, fetcher, slots
+        # By conversation: when Hermes began to keep it waiting. Time switched off does not count.
+        self._waiting_since: dict[str, float] = {}
+
+    async def start(self, context: TurnContext, _: effects.StartRun) -> inputs.Input | None:
+        conversation, hooks = context.conversation_id, self._runtime.hooks
+        await self._runtime.changes.until(conversation, lambda: not hooks.is_held(conversation))
+        _make_folder(context)
+        message = context.request.message if context.turn.run.index == 0 else None
+        files = await self._fetcher.fetch(context, message) if message else []
+        while True:
+            try:
+                outcome = await self._in_turn(context, files)
+            except Away as error:  # It may be this room's alone, so the others go ahead.
+                self._defer(context, error)
+                await self._clock.sleep(_RETRY)
+            else:
+                self._waiting_since.pop(conversation, None)
+                return outcome
+
+    async def repeat(
+        self, context: TurnContext, effect: effects.RepeatRequest
+    ) -> inputs.Input | None:
+        if effect.pause:
+            await self._clock.sleep(effect.pause)
+        await self.take_slot(context)
+        body = self._queue.sent(context.turn.entry)
+        try:
+            abilities = await context.agent.connection.abilities()
+            return await self._send(context, body or {}, bool(body and abilities.repeats_safely))
+        except NotTaken as error:
+            context.agent.connection.doubt()
+            return inputs.Deferred(error.cause, self._clock.now() + patience())
+
+    async def take_slot(self, context: TurnContext) -> None:
+        must_wait = partial(context.feed, inputs.Waiting(_NO_SLOT))
+        await self._slots.take(context.conversation_id, must_wait)
+
+    async def _in_turn(
+        self, context: TurnContext, files: Sequence[prompt.File]
+    ) -> inputs.Input | None:
+        """Ask at once, or else one by one with the other rooms that Hermes has put off."""
+        connection = context.agent.connection
+        try:
+            await self.take_slot(context)
+            if connection.queue.locked():
+                health = connection.health
+                raise NotTaken(health.reason or _BEHIND, health.fix, busy=True)
+            return await self._attempt(context, files)
+        except NotTaken as error:
+            self._defer(context, error)
+        async with connection.queue:
+            while True:
+                await self.take_slot(context)
+                connection.freed.clear()
+                try:
+                    return await self._attempt(context, files)
+                except NotTaken as error:
+                    self._defer(context, error)
+                    await self._clock.wait(connection.freed, max(error.wait, _RETRY))
+
+    def _defer(self, context: TurnContext, error: Away) -> None:
+        self._slots.release(context.conversation_id)
+        busy = isinstance(error, NotTaken) and error.busy
+        if not busy:
+            context.agent.connection.doubt()
+        now = self._clock.now()
+        # Messages that wait together give up together, not ten minutes after one another.
+        since = max(self._waiting_since.setdefault(context.conversation_id, now), context.request.at)
+        until = max(since + patience(), now + min(5, patience()))
+        fix = error.fix or ("Wait until it has less to do" if busy else "Run: chips-hermes doctor")
+        context.feed(inputs.Deferred(f"{error.cause} {fix.rstrip('.')}.", until))
+
+    async def _attempt(
+        self, context: TurnContext, files: Sequence[prompt.File]
+    ) -> inputs.Input | None:
+        """Make one request. Raises Away only when Hermes certainly does not have the run."""
+        db, hooks, conversation = self._runtime.db, self._runtime.hooks, context.conversation_id
+        abilities = await context.agent.connection.abilities()
+        options: dict[str, Any] = {}
+        for hook in hooks.before_run:
+            options |= await hook(conversation)
+        options |= await request_body.recall(context, abilities)
+        billed = await request_body.totals(context) if context.turn.session else None
+        with db.transaction():
+            repeatable_for = runs.REPEATABLE_FOR if abilities.repeats_safely else 0
+            notes = len(request_body.notes_for(context))
+            context.feed(inputs.Asking(repeatable_for, abilities.steers, notes, billed))
+            instructions = [hook(conversation) for hook in hooks.instructions]
+            now = self._clock.now()
+            body = request_body.words(context, self._history, files, instructions, now) | options
+            if abilities.repeats_safely:
+                self._queue.record_sent(context.turn.entry, body)
+        if not abilities.repeats_safely:
+            # After a power cut, only this record keeps the run from being asked for again.
+            await asyncio.to_thread(db.flush)
+        return await self._send(context, body, abilities.repeats_safely)
+
+    async def _send(
+        self, context: TurnContext, body: dict[str, Any], repeats_safely: bool
+    ) -> inputs.Input | None:
+        """Post the request, if the core permits it. Raises NotTaken."""
+        connection = context.agent.connection
+        if not (permit := context.ask(effects.SendRequest, inputs.AboutToSend(repeats_safely))):
+            return None
+        try:
+            return inputs.Accepted(await runs.start(connection.client, body, permit.idempotency_key))
+        except NotTaken:
+            raise
+        except Away as error:
+            connection.doubt()
+            return inputs.AnswerLost(error.cause, self._clock.now() + patience())
+        except Refused as refusal:
+            connection.doubt()
+            return inputs.RequestRefused(refusal.status, str(refusal))
+
+
+def _make_folder(context: TurnContext) -> None:
+    folder = context.agent.folder
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(
+            f"The agent's folder, {folder}, cannot be made: {error.strerror}.",
+            'Make it writable, or name another as "folders" in the config.',
+        ) from None

@@ -1,0 +1,97 @@
+"""Takes up a changed config, or a changed key of Hermes's, while the bridge runs."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from chips_hermes import config as config_file
+from chips_hermes.base.lock import unwritable
+from chips_hermes.base.status import State
+from chips_hermes.bridge.directory.profiles import Profiles
+from chips_hermes.bridge.runtime.config import RuntimeConfig
+from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.config import Config
+from chips_hermes.errors import BridgeError
+from chips_hermes.hermes.profile import Profile
+from chips_hermes.startup import node, profiles
+from chips_hermes.startup.prepare import configured_agents
+
+log = logging.getLogger(__name__)
+
+LOOK_EVERY = 5.0
+
+
+def stamps(files: Sequence[Path]) -> dict[Path, int]:
+    """Give a value that differs once any of these files has changed."""
+    found = {}
+    for file in files:
+        with suppress(OSError):
+            found[file] = file.stat().st_ctime_ns
+    return found
+
+
+class Reloader:
+    """Works the config out again when its file changes, and while Hermes refuses a key.
+
+    A config that cannot be used changes nothing. Turns that are going are never touched.
+    """
+
+    def __init__(self, config: RuntimeConfig, runtime: Runtime, in_use: Profiles) -> None:
+        self._config, self._runtime, self._profiles = config, runtime, in_use
+        self._file = config_file.locate(config.paths.config)
+        self._read: dict[Path, int] | None = None
+        self._said = ""
+
+    async def watch(self) -> None:
+        clock = self._runtime.clock
+        while True:
+            # In the same instant as the settings look, so that an idle bridge wakes once.
+            await clock.sleep(LOOK_EVERY - clock.monotonic() % LOOK_EVERY)
+            refused = any(c.health.state is State.BAD_KEY for c in self._profiles.in_use())
+            if refused or stamps([self._file]) != self._read:
+                await self.reload()
+
+    async def reload(self) -> None:
+        had_file, self._read = bool(self._read), stamps([self._file])
+        if had_file and not self._read:
+            return  # An editor may be replacing it, and no file would mean one default agent.
+        try:
+            config = config_file.load(self._config.paths.config)
+            choices = [tuple(profiles.candidates(config, agent)) for agent in config.agents]
+            distinct = list(dict.fromkeys(choices))
+            chosen = await asyncio.gather(*map(self._choose, distinct))
+            self._apply(config, [chosen[distinct.index(each)] for each in choices])
+        except BridgeError as error:
+            self._warn_once(f"The bridge goes on with the config that it had. {error}")
+
+    async def _choose(self, choices: Sequence[Profile]) -> Profile:
+        """Pick a profile's key. The one in use stays unless Hermes refuses it and takes another."""
+        for connection in self._profiles.in_use():
+            if (current := connection.profile).url == choices[0].url:
+                if connection.health.state is not State.BAD_KEY:
+                    return next((each for each in choices if each.key == current.key), current)
+                profile, health = await profiles.settle(choices)
+                return profile if health.usable else current
+        return choices[0] if len(choices) == 1 else (await profiles.settle(choices))[0]
+
+    def _apply(self, config: Config, chosen: Sequence[Profile]) -> None:
+        running, paths = self._config, self._config.paths
+        try:
+            agents = configured_agents(paths, config, chosen)
+        except OSError as error:
+            raise unwritable(paths.state, error) from None
+        folders = config.folders or node.default_folders(paths)
+        now = (agents, config.allow, folders, config.folder)
+        if now != (running.agents, running.allow, running.folders, running.shared_folder):
+            running.agents, running.allow, running.folders, running.shared_folder = now
+            log.info("Took up a change of the config, or of a key of Hermes's.")
+            self._runtime.hooks.reconfigured.fire()
+        if (config.disable, config.manage_gateway) != (running.disable, running.manage_gateway):
+            self._warn_once('A change of "disable" or "manageGateway" waits for the next start.')
+
+    def _warn_once(self, words: str) -> None:
+        if words != self._said:
+            self._said = words
+            log.warning("%s", words)

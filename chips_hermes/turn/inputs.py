@@ -1,0 +1,172 @@
+"""All that can happen to a turn, besides the events of its run in Hermes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from chips_hermes.chips.outgoing import Parcel
+from chips_hermes.hermes.events import Event, Spent
+from chips_hermes.turn.effects import AnswerApproval
+
+
+class BridgeInput:
+    pass
+
+
+Input = BridgeInput | Event
+
+
+# Time
+
+
+class Tick(BridgeInput):
+    """The time that `core.due` gave has come."""
+
+
+class Resumed(BridgeInput):
+    """The bridge has started again. Whatever was being done for the turn has stopped."""
+
+
+# People
+
+
+class Stopped(BridgeInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Steered(BridgeInput):
+    id: str
+    text: str
+    mode: Literal["steer", "interrupt", "overhear"]
+
+
+@dataclass(frozen=True)
+class Decided(BridgeInput):
+    approval: str
+    decision: str
+    always: bool = False  # And it is the bridge's to keep.
+
+
+@dataclass(frozen=True)
+class Replied(BridgeInput):
+    """A question was answered. With neither values nor words, its time ran out."""
+
+    question: str
+    values: tuple[str, ...] = ()
+    words: str = ""
+
+
+# Asking for a run
+
+
+@dataclass(frozen=True)
+class Deferred(BridgeInput):
+    """Hermes certainly did not take the run, this time."""
+
+    reason: str
+    until: float
+
+
+@dataclass(frozen=True)
+class Asking(BridgeInput):
+    """The request for the run is ready."""
+
+    repeatable_for: float = 0
+    steers: bool = False
+    notes: int = 0
+    billed: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class AboutToSend(BridgeInput):
+    """Asks for the permit `SendRequest`."""
+
+    repeats_safely: bool  # What the gateway says now. It may have come back as another release.
+
+
+@dataclass(frozen=True)
+class AnswerLost(BridgeInput):
+    """Hermes did not say whether it has the run."""
+
+    reason: str
+    until: float
+
+
+@dataclass(frozen=True)
+class RequestRefused(BridgeInput):
+    status: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Accepted(BridgeInput):
+    run: str
+
+
+@dataclass(frozen=True)
+class Found(BridgeInput):
+    """The plugin has named the run whose id Hermes's lost answer held."""
+
+    run: str
+
+
+# Answering an ask
+
+
+@dataclass(frozen=True)
+class AboutToAnswer(BridgeInput):
+    """Asks for the permit `SendAnswer`."""
+
+    answer: AnswerApproval
+    waiting_since: float | None = None  # When Hermes raised the newest ask, if it still waits.
+
+
+@dataclass(frozen=True)
+class Answered(BridgeInput):
+    """`early`: nothing was sent, as it could have gone to an ask that is not known yet."""
+
+    approval: str
+    result: Literal["taken", "gone", "early", "unknown"]
+
+
+# The outcomes of other effects
+
+
+@dataclass(frozen=True)
+class Noticed(BridgeInput):
+    """Something that the room should know. It is said once for each `tag`."""
+
+    tag: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Waiting(BridgeInput):
+    """The turn is held up by something that passes."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class GaveUp(BridgeInput):
+    reason: str
+
+
+@dataclass(frozen=True)
+class SteerTaken(BridgeInput):
+    id: str
+    taken: bool
+
+
+@dataclass(frozen=True)
+class FilesCollected(BridgeInput):
+    """For each mention of a file: the file, why it is refused, or None if it was only prose."""
+
+    found: tuple[Parcel | str | None, ...]
+
+
+@dataclass(frozen=True)
+class UsageRead(BridgeInput):
+    spent: Spent | None = None
+    subagents: tuple[Spent, ...] = ()
+    totals: dict[str, Any] | None = None

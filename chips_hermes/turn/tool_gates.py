@@ -1,0 +1,169 @@
+"""Calls that the plugin holds until a person answers: the dial's cards, and questions.
+
+The plugin asks again after a restart of the bridge, so an answer is kept until its call has ended.
+"""
+
+from chips_hermes.chips import ids, text
+from chips_hermes.chips.outgoing import (
+    ApprovalRequest,
+    Option,
+    Outcome,
+    Prompt,
+    QuestionAsk,
+)
+from chips_hermes.hermes.plugin_events import CallEnded, Gated, Questioned
+from chips_hermes.turn import cards
+from chips_hermes.turn.effects import Allow
+from chips_hermes.turn.inputs import Decided, Replied
+from chips_hermes.turn.state import Gate, Question, Turn
+from chips_hermes.turn.steps import UNSEEN
+from chips_hermes.turn.transition import Transition
+
+Verdict = dict[str, object]
+
+_MARGIN = 1.0
+_NO = {
+    "expired": "nobody gave it in time",
+    "edited": "it was answered with an edit, which cannot be run",
+    "unshown": "it is too long to show",
+}
+_UNFIT = "Give a question of up to 2,000 characters, and 2 to 4 options of up to 200 each."
+
+
+def on_gated(transition: Transition, gated: Gated) -> None:
+    turn = transition.turn
+    if gated.call in turn.run.gates:
+        return
+    card = cards.card_for_call(gated)
+    gate = turn.run.gates[gated.call] = Gate(
+        id=ids.derive("apr", turn.id, gated.call),
+        matters=bool(card and card.matters),
+        flagged=gated.input.get("command", "") if gated.danger else "",
+        rule=rule_for(gated),
+        decision=None if card else "unshown",
+    )
+    if card:
+        step = next((step.id for step in turn.run.steps if step.call == gated.call), None)
+        fields = {"approval_id": gate.id, "step_id": step, "expires_at": gated.deadline - _MARGIN}
+        transition.send(ApprovalRequest, gate.id, **fields, **dict(card))
+
+
+def rule_for(gated: Gated) -> str | None:
+    """What an "always" covers: this tool, or this very command. Nothing that matters."""
+    if gated.risk or gated.danger:
+        return None
+    exactly = gated.digest if gated.kind in ("shell.exec", "code.exec") else ""
+    return ids.derive("rule", gated.tool, gated.kind, exactly)
+
+
+def is_always_allowed(turn: Turn, gated: Gated, level: int | None, rules: list[str]) -> bool:
+    """Say whether an earlier "always" lets this call through with no card. At level 0 none does."""
+    if turn.stopped or gated.call in turn.run.gates:
+        return False
+    return bool(level) and rule_for(gated) in rules
+
+
+def on_decided(transition: Transition, decided: Decided) -> bool:
+    """Whether it was about one of the dial's cards."""
+    for gate in transition.run.gates.values():
+        if gate.id == decided.approval:
+            gate.decision = gate.decision or decided.decision
+            if gate.decision == "approved" and decided.always and gate.rule:
+                transition.do(Allow(gate.rule))
+            if gate.decision not in ("approved", "denied"):
+                cards.report(transition, gate.id, "skipped", "It was not allowed as shown.")
+            return True
+    return False
+
+
+def on_call_ended(transition: Transition, ended: CallEnded) -> None:
+    if gate := transition.run.gates.pop(ended.call, None):
+        outcome: Outcome = "failed" if ended.error else "executed"
+        _close(transition, gate, outcome if ended.ran else "skipped", ended.error or None)
+
+
+def on_run_ended(transition: Transition, cut_short: bool) -> None:
+    for gate in transition.run.gates.values():
+        _close(transition, gate, "failed" if cut_short else "executed", UNSEEN)
+    transition.run.gates, transition.run.questions = {}, {}
+
+
+def take_yes_for(turn: Turn, command: str) -> str | None:
+    """The id of a card that allowed this very command as flagged, so Hermes need not ask again."""
+    for call, gate in turn.run.gates.items():
+        if command and gate.flagged == command and gate.decision == "approved":
+            return turn.run.gates.pop(call).id
+    return None
+
+
+def verdict(turn: Turn, call: str) -> Verdict | None:
+    gate = turn.run.gates.get(call)
+    if gate is None or turn.stopped:
+        return {"allow": False, "why": "the turn is over"}
+    if gate.decision == "approved":
+        return {"allow": True}
+    return {"why": _NO.get(gate.decision, "the answer was no")} if gate.decision else None
+
+
+def on_questioned(transition: Transition, asked: Questioned) -> None:
+    turn = transition.turn
+    if asked.call in turn.run.questions:
+        return
+    question = Question(
+        id=ids.derive("qst", turn.id, asked.call),
+        options=list(asked.options),
+        deadline=asked.deadline,
+    )
+    turn.run.questions[asked.call] = question
+    labels_fit = all(0 < text.units(each.strip()) <= 200 for each in asked.options)
+    fits = 0 < text.units(asked.question.strip()) <= 2000 and 2 <= len(asked.options) <= 4
+    if not (fits and labels_fit):
+        question.answer = {"error": _UNFIT}
+        return
+    options = [
+        Option(value=_value(at, each), label=each.strip()) for at, each in enumerate(asked.options)
+    ]
+    transition.send(
+        QuestionAsk,
+        question.id,
+        ask_id=question.id,
+        questions=[Prompt(prompt=asked.question.strip(), options=tuple(options))],
+        expires_at=asked.deadline - _MARGIN,
+    )
+
+
+def _value(number: int, label: str) -> str:
+    """Readable by itself, for an answer that comes when its question is forgotten."""
+    return text.clip(text.clean(f"{number + 1}. {label.strip()}"), 120)
+
+
+def awaits(turn: Turn, question: str, now: float) -> bool:
+    waiting = (each for each in turn.run.questions.values() if each.answer is None)
+    going = not (turn.stopped or turn.run.halting_since)
+    return going and any(each.id == question and now < each.deadline for each in waiting)
+
+
+def on_replied(transition: Transition, replied: Replied) -> None:
+    for question in transition.run.questions.values():
+        if question.id == replied.question and question.answer is None:
+            picked = [
+                each
+                for at, each in enumerate(question.options)
+                if _value(at, each) in replied.values
+            ]
+            said = "\n".join(filter(None, [*picked, replied.words]))
+            question.answer = {"answer": said} if said else {"timed_out": True}
+
+
+def answer(turn: Turn, call: str) -> Verdict | None:
+    question = turn.run.questions.get(call)
+    if question is None or turn.stopped:
+        return {"error": "The turn is over, so nobody can be asked."}
+    return question.answer
+
+
+def _close(transition: Transition, gate: Gate, outcome: Outcome, detail: str | None) -> None:
+    if gate.decision == "approved":
+        cards.report(transition, gate.id, outcome, detail)
+    elif gate.decision is None and not gate.matters and not transition.turn.stopped:
+        cards.close(transition, gate.id, "denied", "Hermes stopped waiting.")
