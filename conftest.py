@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import pytest
-import respx.mocks
 
 from chips_hermes.sandbox.chips import Chips
 from chips_hermes.sandbox.hermes import CONSENT_SERVER, ScratchHermes
@@ -15,9 +14,6 @@ from chips_hermes.sandbox.waiting import block_on
 
 SHARED = Path(__file__).resolve().parent.parent / "shared"
 USERS_OWN = ("CHIPS_", "XDG_", "HERMES_", "API_SERVER_", "DBUS_")
-
-# By default respx stands in for httpcore alone, which a request to a local Hermes does not use.
-respx.mocks.DEFAULT_MOCKER = "httpx"
 
 
 @pytest.fixture(autouse=True)

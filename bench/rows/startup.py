@@ -11,12 +11,8 @@ from bench.figure import Figure
 from bench.rig import Rig, on_stand_in
 
 _ROUNDS = 15
-# A bare `import` of pydantic or websockets loads next to nothing. httpx would also load rich and
-# click, which only the checks install.
-_IMPORTS = (
-    "import sys; sys.modules['httpx._main'] = None;"
-    "import httpx, websockets.asyncio.client; from pydantic import BaseModel"
-)
+# A bare `import` of pydantic or websockets loads next to nothing.
+_IMPORTS = "import httpx, websockets.asyncio.client; from pydantic import BaseModel"
 
 
 async def start(folder: Path) -> list[Figure]:

@@ -9,6 +9,8 @@ import httpx
 from chips_hermes.errors import ConfigError
 
 TIMEOUT = httpx.Timeout(30, connect=10)
+# Callers bound their own requests. httpx's bound can lose a place to a cancelled one for good.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=16)
 
 
 def is_loopback(url: str) -> bool:
@@ -19,17 +21,14 @@ def is_loopback(url: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
-def http_client(
-    url: str, key: str | None = None, transport: httpx.AsyncBaseTransport | None = None
-) -> httpx.AsyncClient:
+def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
     """A client for one server, with `url` as its base. Loopback bypasses any proxy."""
     try:
         return httpx.AsyncClient(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"} if key else None,
             timeout=TIMEOUT,
-            transport=transport,
-            limits=httpx.Limits(max_connections=None),
+            limits=_LIMITS,
             trust_env=not is_loopback(url),
             # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
             verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,

@@ -12,32 +12,52 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     field_validator,
 )
-from pydantic_core import PydanticUseDefault, from_json
+from pydantic_core import PydanticUseDefault
 
 DEEPEST = 100
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+# A string matches whole, even an unclosed one, so that no bracket inside it counts.
+_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
+
+
+class TooDeep(ValueError):
+    """The JSON is nested more deeply than Python can read."""
 
 
 def read_object(text: str | bytes) -> dict[str, Any]:
-    """A JSON object. Raises ValueError for anything else."""
+    """Read a JSON object. Raises ValueError for anything else."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="replace")
     try:
-        value = from_json(text, cache_strings="keys")
-    except (ValueError, TypeError):
-        value = _read_leniently(text.decode(errors="replace") if isinstance(text, bytes) else text)
+        value = json.loads(text)
+        if _SURROGATE.search(text):
+            # Half an emoji is legal JSON, but neither SQLite nor UTF-8 can hold it.
+            value = json.loads(encode(value))
+    except RecursionError:
+        raise TooDeep("nested too deeply") from None
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
     return value
 
 
-def _read_leniently(text: str) -> Any:
-    try:
-        value = json.loads(text)
-        if _SURROGATE.search(text):
-            # Half an emoji is legal JSON, but neither SQLite nor UTF-8 can hold it.
-            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-    except RecursionError:
-        raise ValueError("nested too deeply") from None
-    return value
+def encode(value: object) -> bytes:
+    """Write compact JSON in UTF-8. Half an emoji becomes a question mark."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def pruned(text: str, depth: int) -> str:
+    """Put `null` in place of each array or object that lies more than `depth` levels down."""
+    kept, level, start = [], 0, 0
+    for token in _BRACKETS.finditer(text):
+        if token[0] in ("[", "{"):
+            level += 1
+            if level == depth + 1:
+                kept += [text[start : token.start()], "null"]
+        elif token[0] in ("]", "}"):
+            if level == depth + 1:
+                start = token.end()
+            level -= 1
+    return "".join(kept) + (text[start:] if level <= depth else "")
 
 
 def is_too_deep(value: object) -> bool:

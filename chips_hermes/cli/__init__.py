@@ -23,8 +23,6 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
-    # httpx loads rich, click and pygments, where they are installed, for a command of its own.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         code = _run(*parse(words))
     except BridgeError as error:

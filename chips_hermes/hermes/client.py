@@ -10,11 +10,10 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from chips_hermes.base.net import http_client, is_loopback, retry_after
+from chips_hermes.base.net import http_client, retry_after
 from chips_hermes.base.wire import read_object
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.hermes.transport import LocalTransport
 
 # The largest answer is a session's messages, all of them at once on 0.19.
 LARGEST_ANSWER = 64 * 1024 * 1024
@@ -44,13 +43,22 @@ class Refused(HermesError):
 
 
 class Client:
+    """Sends requests to one profile, each once, over connections that it keeps."""
+
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        local = profile.url.startswith("http://") and is_loopback(profile.url)
-        self.http = http_client(profile.url, profile.key, LocalTransport() if local else None)
+        self.http = http_client(profile.url, profile.key)
         self.name = f"Hermes at {urlsplit(profile.gateway).netloc}"
         self.clock_lead = 0.0  # How far its clock is ahead of this machine's.
-        self.streams = 0  # How many runs' streams are being read.
+
+    def use(self, profile: Profile) -> None:
+        """Send the profile's new key from now on. Requests and streams under way go on."""
+        if profile.url != self.profile.url:
+            raise ValueError("A client keeps its address. Make a new one for another.")
+        self.profile = profile
+        self.http.headers.pop("Authorization", None)
+        if profile.key:
+            self.http.headers["Authorization"] = f"Bearer {profile.key}"
 
     @contextmanager
     def reaching(self) -> Iterator[None]:

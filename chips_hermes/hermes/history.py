@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import to_json
-
+from chips_hermes.base.wire import encode
 from chips_hermes.hermes.sessions import Message
 
 # Hermes takes a body of 10 MB; the rest is left for the input and the instructions.
@@ -140,7 +139,7 @@ def _record(tool: str, arguments: str, result: str | None) -> str:
 
 
 def _size(text: str) -> int:
-    return len(to_json(text))
+    return len(encode(text))
 
 
 def _shorten(text: str, room: int) -> str:

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import to_json
-
 from chips_hermes.base.net import segment
+from chips_hermes.base.wire import encode
 from chips_hermes.hermes.client import Away, Client, Refused
 from chips_hermes.hermes.events import Asked
 
@@ -40,7 +39,7 @@ def path(run: str, route: str = "") -> str:
 
 async def start(client: Client, body: Mapping[str, Any], key: str | None) -> str:
     headers = {"Content-Type": "application/json"} | ({"Idempotency-Key": key} if key else {})
-    content = to_json(body)
+    content = encode(body)
     run = (await client.call("POST", "/v1/runs", content=content, headers=headers)).get("run_id")
     if not isinstance(run, str) or not run:
         raise Away(f"{client.name} did not name the run that it was asked for.")

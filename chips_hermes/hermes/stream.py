@@ -1,8 +1,6 @@
 """Reads a run's event stream, once, for as long as it lasts."""
 
-import asyncio
 import logging
-import random
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
@@ -17,10 +15,6 @@ log = logging.getLogger(__name__)
 
 LARGEST_EVENT = 16 * 1024 * 1024
 _TIMEOUT = httpx.Timeout(45, connect=10)  # A keepalive comes every 30 s.
-# Deltas are never shown, and reading several together costs far less than each by itself. So in a
-# crowd, a stream waits between reads: so many seconds for each open stream, up to a limit.
-_CROWD, _REST_FOR_EACH, _LONGEST_REST = 20, 0.001, 0.25
-_LARGE_READ = 16 * 1024
 
 
 class _Metered(httpx.AsyncByteStream):
@@ -37,10 +31,6 @@ class _Metered(httpx.AsyncByteStream):
                 name = self._client.name
                 raise Away(f"{name} sent an event of more than {LARGEST_EVENT >> 20} MB.")
             yield chunk
-            # With a count, an event is half read. A large read means that more is waiting.
-            if self._client.streams > _CROWD and not self.count and len(chunk) < _LARGE_READ:
-                rest = min(self._client.streams * _REST_FOR_EACH, _LONGEST_REST)
-                await asyncio.sleep(rest * random.uniform(0.5, 1))  # Or they would wake together.
 
     async def aclose(self) -> None:
         await self._stream.aclose()
@@ -58,13 +48,9 @@ async def read(client: Client, run: str, after: int | None) -> AsyncGenerator[di
                 return
             client.note_clock(response)
             response.stream = metered = _Metered(response.stream, client)
-            client.streams += 1
-            try:
-                async for frame in EventSource(response).aiter_sse():
-                    metered.count = 0
-                    try:
-                        yield read_object(frame.data)
-                    except ValueError as error:
-                        log.warning("Hermes sent an event that cannot be read: %s", error)
-            finally:
-                client.streams -= 1
+            async for frame in EventSource(response).aiter_sse():
+                metered.count = 0
+                try:
+                    yield read_object(frame.data)
+                except ValueError as error:
+                    log.warning("Hermes sent an event that cannot be read: %s", error)

@@ -1,4 +1,4 @@
-"""Many streams at once, which are then read in batches."""
+"""Many streams at once, on one client."""
 
 import asyncio
 
@@ -23,4 +23,3 @@ async def test_each_stream_in_a_crowd_gives_every_event_in_order(hermes22, model
         heard = await reading
     deltas = [f"w{number} " for number in range(30)]
     assert heard == [[*deltas, "reasoning.available", "run.completed"]] * 40
-    assert client.streams == 0
