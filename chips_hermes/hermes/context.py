@@ -1,15 +1,15 @@
 """The files that Hermes builds an agent from: where each is, and how to change one safely."""
 
-import fcntl
 import hashlib
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from chips_hermes.base import redact
+from filelock import Timeout
+
+from chips_hermes.base import lock, redact
 from chips_hermes.base.display import shown
 from chips_hermes.base.textfile import LARGEST, read_text
 from chips_hermes.errors import ConfigError, HermesError
@@ -164,16 +164,10 @@ def _fitted(place: Place, text: str) -> str:
 
 @contextmanager
 def _locked(place: Place) -> Iterator[None]:
-    """Hermes's own lock. Its file must stay, or a Hermes that waits on it would lock nothing."""
+    """Hold Hermes's own lock on a memory."""
     place.path.parent.mkdir(mode=0o700, exist_ok=True)
-    give_up_at = time.monotonic() + _LOCK_WITHIN
-    with place.path.with_name(f"{place.path.name}.lock").open("a") as lock:
-        while True:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > give_up_at:
-                    raise HermesError(f"Hermes is writing {place.name}.", "Try again.") from None
-                time.sleep(0.05)
-        yield
+    try:
+        with lock.file_lock(place.path.with_name(f"{place.path.name}.lock"), _LOCK_WITHIN):
+            yield
+    except Timeout:
+        raise HermesError(f"Hermes is writing {place.name}.", "Try again.") from None

@@ -1,7 +1,5 @@
 """The service that is installed on this machine: what it is, and how to be rid of it."""
 
-import fcntl
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -10,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+from filelock import lock_descriptor
 
+from chips_hermes.base import lock
 from chips_hermes.base.paths import APP, Paths
 from chips_hermes.errors import ServiceError
 from chips_hermes.service.launchd import Launchd
@@ -101,20 +101,14 @@ def refuse_users_own(system: Supervisor) -> None:
 @contextmanager
 def exclusively() -> Iterator[None]:
     """One change to the service at a time. Words any failure of the disk inside it."""
-    descriptor = None
     try:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor = os.open(folder(), os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ServiceError("Another keep is at work.", "Wait for it to end.") from None
-        yield
+        with lock.opened(folder()) as descriptor:
+            if not lock_descriptor(descriptor, blocking=False):
+                raise ServiceError("Another keep is at work.", "Wait for it to end.")
+            yield
     except OSError as error:
         raise ServiceError(
             f"Could not change the service's files: {error}.",
             "Check that the folder is yours to write, and that the disk has room.",
         ) from error
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)

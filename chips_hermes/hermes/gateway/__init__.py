@@ -5,7 +5,6 @@ has proven is signalled, and none is started while one exists, listening or not.
 """
 
 import asyncio
-import fcntl
 import hashlib
 import importlib
 import logging
@@ -19,6 +18,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from filelock import lock_descriptor
+
+from chips_hermes.base import lock
 from chips_hermes.base.net import is_loopback
 from chips_hermes.base.paths import write_private
 from chips_hermes.errors import BridgeError, HermesError
@@ -143,14 +145,13 @@ class LocalGateway:
     @asynccontextmanager
     async def _exclusively(self, verb: str) -> AsyncIterator[None]:
         """Locks the home folder itself, which every config shares, and writes nothing there."""
-        descriptor = None
         try:
             async with asyncio.timeout(DEADLINE):
-                descriptor = os.open(self._home, os.O_RDONLY)
-                while not _try_lock(descriptor):
-                    await asyncio.sleep(_POLL)
-                await asyncio.to_thread(importlib.import_module, f"{__name__}.processes")
-                yield
+                with lock.opened(self._home) as descriptor:
+                    while not lock_descriptor(descriptor, blocking=False):
+                        await asyncio.sleep(_POLL)
+                    await asyncio.to_thread(importlib.import_module, f"{__name__}.processes")
+                    yield
         except TimeoutError:
             raise HermesError(
                 f"The Hermes gateway did not {verb} within {DEADLINE:.0f} s.", self._read_log
@@ -160,9 +161,6 @@ class LocalGateway:
                 f"Could not {verb} the Hermes gateway: {error}.",
                 "Check that this path exists and is yours, and that the disk has room.",
             ) from error
-        finally:
-            if descriptor is not None:
-                os.close(descriptor)
 
     @property
     def _read_log(self) -> str:
@@ -301,11 +299,3 @@ class LocalGateway:
                 "Look into it with: hermes gateway status.",
             )
         return said
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
