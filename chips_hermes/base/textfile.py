@@ -1,6 +1,6 @@
 """Reads a file that a person may have saved, whatever editor they used."""
 
-import codecs
+import json
 import os
 import stat
 from pathlib import Path
@@ -10,19 +10,21 @@ from chips_hermes.errors import ConfigError
 
 LARGEST = 1024 * 1024
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+class NotText(ConfigError):
+    """A file holds bytes that its encoding does not allow, first on `line`."""
+
+    def __init__(self, path: Path, line: int) -> None:
+        super().__init__(f"{shown(path)}, line {line}, is not UTF-8 text.", "Save it as UTF-8.")
+        self.line = line
 
 
-def read_text(path: Path, *, largest: int = LARGEST, fallback: str | None = None) -> str | None:
-    """The file's text with plain line ends, or None if there is no such file.
+def read_text(
+    path: Path, *, largest: int = LARGEST, encoding: str | None = None, errors: str = "strict"
+) -> str | None:
+    """Read a file's text with plain line ends, or give None if there is no such file.
 
-    `fallback` is the encoding to assume for bytes that are not Unicode.
+    With no `encoding`, the file may be in any form of Unicode that JSON may be in.
     """
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for ever.
@@ -44,22 +46,12 @@ def read_text(path: Path, *, largest: int = LARGEST, fallback: str | None = None
             "Check that it is the right file.",
         )
     try:
-        text = raw.decode(_encoding(raw))
+        text = raw.decode(encoding or json.detect_encoding(raw), errors)
     except UnicodeDecodeError as error:
-        if fallback is None:
-            line = raw.count(b"\n", 0, error.start) + 1
-            raise ConfigError(
-                f"{shown(path)}, line {line}, is not UTF-8 or UTF-16.", "Save it as UTF-8."
-            ) from None
-        text = raw.decode(fallback, errors="replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        before = _with_plain_line_ends(error.object[: error.start].decode(error.encoding))
+        raise NotText(path, before.count("\n") + 1) from None
+    return _with_plain_line_ends(text.lstrip("\ufeff"))
 
 
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    # These files begin with ASCII, so a zero byte gives away UTF-16 that has no mark.
-    if raw[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if raw[1:2] == b"\0" else "utf-8"
+def _with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from chips_hermes.base import lock, redact
 from chips_hermes.base.display import shown
-from chips_hermes.base.textfile import LARGEST, read_text
+from chips_hermes.base.textfile import LARGEST, NotText, read_text
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import home
 from chips_hermes.hermes.setup import files
@@ -27,6 +27,7 @@ _BETWEEN_ENTRIES = "\n§\n"
 _LEAST_LIMIT, _CHARACTERS_A_TOKEN = 20_000, 0.24
 _NO_FOLDER = ("", ".", "auto", "cwd")
 _LOCK_WITHIN = 10.0
+_MEND = "Save the file as UTF-8 on Hermes's machine."
 
 
 class Changed(HermesError):
@@ -47,7 +48,7 @@ class Content:
     text: str = ""
     too_large: bool = False
     why_read_only: str = ""
-    misencoded: bool = False  # Hermes reads only UTF-8.
+    misencoded: bool = False  # Never set: such a file is read-only.
 
     @property
     def hash(self) -> str:
@@ -111,25 +112,20 @@ def read(place: Place) -> Content:
         if path.stat().st_size > LARGEST:
             return Content(too_large=True, why_read_only="It is too large.")
     try:
-        text = read_text(path, fallback="cp1252") or ""
+        text = read_text(path, encoding="utf-8") or ""  # Hermes reads no other.
+    except NotText as error:
+        return Content(why_read_only=f"Line {error.line} is not UTF-8. {_MEND}")
     except ConfigError as error:
         return Content(why_read_only=str(error).replace(shown(path), "It"))
     if "\0" in text:
-        return Content(why_read_only="It is not text. Save it as UTF-8.")
+        return Content(why_read_only=f"It is not text in UTF-8. {_MEND}")
     if (struck := redact.strike(text)) != text:
         return Content(struck, why_read_only="It holds a key. Edit it on Hermes's machine.")
-    return Content(text, why_read_only=place.unread, misencoded=bool(text) and not _is_utf8(path))
+    return Content(text, why_read_only=place.unread)
 
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
-
-
-def _is_utf8(path: Path) -> bool:
-    try:
-        return "\0" not in path.read_bytes().decode()
-    except (OSError, UnicodeError):
-        return False
 
 
 def save(place: Place, text: str, seen: str) -> bool:
@@ -141,7 +137,7 @@ def save(place: Place, text: str, seen: str) -> bool:
             raise HermesError(f"{place.name} cannot be changed from Chips.", now.why_read_only)
         if now.hash != seen:
             raise Changed(f"{place.name} has changed since you opened it.", "Edit it again.")
-        if text == now.text and not now.misencoded:
+        if text == now.text:
             return False
         files.replace(place.path, _fitted(place, text).encode())
     return True

@@ -72,7 +72,8 @@ def profile_home(home: Path, profile: str) -> Path:
 def read_env(home: Path) -> dict[str, str]:
     """The variables in `home`/.env, as Hermes reads them. Empty if there is no such file."""
     path = home / ".env"
-    text = (read_text(path, fallback="latin-1") or "").replace("\0", "")
+    # Hermes starts despite a stray byte, as in a comment, and so must the bridge.
+    text = (read_text(path, errors="replace") or "").replace("\0", "")
     pairs = []
     for binding in parse_stream(io.StringIO(text)):
         statement = binding.original.string

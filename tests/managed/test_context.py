@@ -27,16 +27,35 @@ def save(place, text):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
-def test_a_file_reads_alike_however_it_was_saved_and_saving_mends_what_hermes_cannot_read(
-    place_of, encoding, newline
-):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_file_in_utf_8_reads_alike_however_it_was_saved(place_of, encoding, newline):
     place = place_of("SOUL.md")
     place.path.write_bytes(TEXT.replace("\n", newline).encode(encoding))
-    content = context.read(place)
-    assert (content.text, content.misencoded) == (TEXT, not encoding.startswith("utf-8"))
-    assert save(place, TEXT) == content.misencoded
-    assert place.path.read_text(encoding="utf-8-sig") == TEXT
+    assert context.read(place) == context.Content(TEXT)
+    assert not save(place, TEXT)
+
+
+@pytest.mark.parametrize(
+    ("saved", "why"),
+    [
+        (TEXT.encode() + b"A stray \xff byte.\n", "Line 3 is not UTF-8"),
+        (TEXT.replace("\n", "\r\n").encode("utf-8-sig") + b"\xe9", "Line 3 is not UTF-8"),
+        (TEXT.replace("\n", "\r").encode() + b"\xe2\x80", "Line 3 is not UTF-8"),
+        (TEXT.encode("cp1252"), "Line 1 is not UTF-8"),
+        (TEXT.encode("utf-16"), "Line 1 is not UTF-8"),
+        ("Plain.".encode("utf-16-le"), "not text in UTF-8"),
+    ],
+    ids=range(6),
+)
+@pytest.mark.parametrize("name", ["SOUL.md", "AGENTS.md", "USER.md", "MEMORY.md"])
+def test_a_file_that_is_not_utf_8_is_read_only_and_keeps_every_byte(place_of, name, saved, why):
+    place = place_of(name)
+    place.path.parent.mkdir(exist_ok=True)
+    place.path.write_bytes(saved)
+    assert why in context.read(place).why_read_only
+    with pytest.raises(HermesError, match=why):
+        save(place, "New.")
+    assert place.path.read_bytes() == saved
 
 
 def test_saving_nothing_makes_no_file(place_of):
