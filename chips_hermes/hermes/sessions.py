@@ -1,11 +1,13 @@
 """Reads, forks, archives and deletes sessions."""
 
+import asyncio
 import hashlib
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
+from weakref import WeakValueDictionary
 
 from chips_hermes.base.net import segment
 from chips_hermes.base.wire import Tolerant
@@ -17,6 +19,8 @@ _ARCHIVED = "[archived] "
 _LONGEST_TITLE = 100
 _LONGEST_LINEAGE = 200
 _CONTINUATION = re.compile(r"\d{8}_\d{6}_[0-9a-f]{6}")  # How Hermes names a compressed session.
+
+_LOCKS: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
 Message = dict[str, Any]
 
@@ -64,6 +68,14 @@ def name(*causes: object) -> str:
 
 def _path(session: str, route: str = "") -> str:
     return f"/api/sessions/{segment(session)}{route}"
+
+
+def _alone_with(client: Client, session: str) -> asyncio.Lock:
+    """Give the lock that keeps others from the fork which a `peek` makes and then deletes.
+
+    That fork has one fixed name, so that what a crash leaves can be found.
+    """
+    return _LOCKS.setdefault((client.profile.url, session), asyncio.Lock())
 
 
 async def _call(client: Client, method: str, path: str, **request: Any) -> dict[str, Any] | None:
@@ -124,7 +136,8 @@ def _continues(parent: Session, child: Session) -> bool:
 
 async def branch(client: Client, session: str, copy: str) -> None:
     """Fork it from the id that it has now."""
-    await fork(client, (await transcript(client, session)).lineage[-1], copy)
+    async with _alone_with(client, session):
+        await fork(client, (await transcript(client, session)).lineage[-1], copy)
 
 
 async def fork(client: Client, session: str, copy: str) -> None:
@@ -146,34 +159,38 @@ async def reclaim(client: Client, session: str) -> Transcript:
     Once 0.19 has forked a session, it answers for it with the fork's messages. Nothing may be
     running in the session.
     """
-    found = await transcript(client, session)
-    if found.messages is not None:
-        return found
-    moved = name(found.lineage[-1], "moved")
-    await fork(client, found.lineage[-1], moved)
-    after = await transcript(client, moved)
-    return Transcript(found.lineage + after.lineage, after.messages)
+    async with _alone_with(client, session):
+        found = await transcript(client, session)
+        if found.messages is not None:
+            return found
+        moved = name(found.lineage[-1], "moved")
+        await fork(client, found.lineage[-1], moved)
+        after = await transcript(client, moved)
+        return Transcript(found.lineage + after.lineage, after.messages)
 
 
 async def peek(client: Client, session: str) -> list[Message]:
     """The session's own messages, even while a run is writing to it."""
-    found = await transcript(client, session)
-    if found.messages is not None:
-        return found.messages
-    glance = name(session, "glance")
-    await delete(client, glance)
-    await fork(client, found.lineage[-1], glance)
-    messages = (await transcript(client, glance)).messages
-    await delete(client, glance)
-    return messages or []
+    async with _alone_with(client, session):
+        found = await transcript(client, session)
+        if found.messages is not None:
+            return found.messages
+        glance = name(session, "glance")
+        await delete(client, glance)
+        await fork(client, found.lineage[-1], glance)
+        messages = (await transcript(client, glance)).messages
+        await delete(client, glance)
+        return messages or []
 
 
 async def destroy(client: Client, session: str) -> None:
     """Delete it under every id that it has had since. A fork keeps its own messages."""
-    # Newest first: once a session is gone, nothing leads to its continuation.
-    for each in reversed((await transcript(client, session)).lineage):
-        for doomed in (name(each, "glance"), name(each, "moved"), each):  # A crash may leave those.
-            await delete(client, doomed)
+    async with _alone_with(client, session):
+        # Newest first: once a session is gone, nothing leads to its continuation.
+        for each in reversed((await transcript(client, session)).lineage):
+            left_by_a_crash = (name(each, "glance"), name(each, "moved"))
+            for doomed in (*left_by_a_crash, each):
+                await delete(client, doomed)
 
 
 async def delete(client: Client, session: str) -> None:
