@@ -1,5 +1,6 @@
 """Chips's HTTP routes, for a harness that has joined."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from chips_hermes.errors import ChipsError, Revoked
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _BACK_OFF = tenacity.wait_random_exponential(multiplier=0.25, max=15)
+# Each request takes a connection. Files have places of their own, so they never hold up a call.
+CALLS_AT_ONCE = TRANSFERS_AT_ONCE = 8
 
 
 class Away(ChipsError):
@@ -56,9 +59,13 @@ async def persist(attempt: Callable[[], Awaitable[T]], tries: int | None = None)
 
 
 class Api:
+    """Sends requests to Chips, a few at a time. The rest wait their turn."""
+
     def __init__(self, credentials: Credentials) -> None:
         self.url = credentials.url
         self.http = http_client(credentials.url, credentials.token)
+        self.transfers = asyncio.Semaphore(TRANSFERS_AT_ONCE)  # Held while a file's bytes move.
+        self._calls = asyncio.Semaphore(CALLS_AT_ONCE)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -88,8 +95,9 @@ class Api:
 
     async def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         """One try. Raises Away, Refused or Revoked."""
-        with self.reaching():
-            return self.read(await self.http.request(method, path, json=body))
+        async with self._calls:
+            with self.reaching():
+                return self.read(await self.http.request(method, path, json=body))
 
     async def register(self, harness: str, **agent: object) -> Listed:
         answer = await self.call("POST", f"/v1/harnesses/{segment(harness)}/agents", agent)

@@ -47,7 +47,7 @@ async def _fetch(api: Api, attachment: Attachment, url: str, into: BinaryIO, lim
     into.seek(0)
     into.truncate()
     with api.reaching():
-        async with api.http.stream("GET", path) as response:
+        async with api.transfers, api.http.stream("GET", path) as response:
             if not response.is_success:
                 await response.aread()
                 api.read(response)
@@ -82,14 +82,18 @@ async def upload(api: Api, path: Path, name: str) -> str:
                 return
         length = min(_PIECE, size - sent) if in_pieces else size
         unsure = True
-        with api.reaching():
-            response = await api.http.put(
-                route,
-                params={"offset": sent} if in_pieces else None,
-                content=_chunks(path, sent, length),
-                headers={"Content-Length": str(length), "Content-Type": "application/octet-stream"},
-                timeout=_PATIENT,
-            )
+        async with api.transfers:
+            with api.reaching():
+                response = await api.http.put(
+                    route,
+                    params={"offset": sent} if in_pieces else None,
+                    content=_chunks(path, sent, length),
+                    headers={
+                        "Content-Length": str(length),
+                        "Content-Type": "application/octet-stream",
+                    },
+                    timeout=_PATIENT,
+                )
         api.read(response)
         sent, unsure = sent + length, False
 
