@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench.bare import Bare
 from bench.usage import Usage
@@ -20,6 +20,14 @@ from chips_hermes.sandbox.chips import Chips, Limits, Room, Run
 ANSWER = "It is done."
 MESSAGE = f"Please tidy up the notes from today. [[say {ANSWER}]]"
 _ROOMS_AT_ONCE = 10
+
+
+class Gateway(NamedTuple):
+    """How to reach one Hermes."""
+
+    url: str
+    key: str
+    home: Path
 
 
 @dataclass(frozen=True)
@@ -66,14 +74,26 @@ def check_answered(run: Run) -> None:
         raise RuntimeError(f"A turn went wrong: {run!r}")
 
 
+def is_whole(run: Run, words: int) -> bool:
+    """Check that a run replied with every word of a stream, in order."""
+    return run.state == "done" and run.reply.split() == [f"w{each}" for each in range(words)]
+
+
 @asynccontextmanager
-async def on_hermes(folder: Path, url: str, key: str, home: Path) -> AsyncIterator[Rig]:
+async def on_hermes(
+    folder: Path,
+    url: str,
+    key: str,
+    home: Path,
+    config: dict[str, Any] | None = None,
+    env: dict[str, str] | None = None,
+) -> AsyncIterator[Rig]:
     bare = Bare(url, key)
     # The stand-in keeps its whole log. Pauses to collect it would be charged to the bridge.
     gc.disable()
     try:
         async with Chips(Limits(wait=300, frames_behind=10**6)) as chips, bare.http:
-            with Bridge(folder / "bridge", home) as bridge:
+            with Bridge(folder / "bridge", home, config, env) as bridge:
                 await bridge.start(chips.link())
                 await chips.connected()
                 await chips.home.next_reply()
@@ -87,15 +107,21 @@ async def on_hermes(folder: Path, url: str, key: str, home: Path) -> AsyncIterat
 
 
 @asynccontextmanager
-async def on_stand_in(folder: Path, *options: str) -> AsyncIterator[Rig]:
-    command = ("-m", "chips_hermes.sandbox.hermes22", str(folder / "hermes"), *options)
+async def stand_in(folder: Path, *options: str) -> AsyncIterator[Gateway]:
+    """Run the stand-in Hermes in a process of its own."""
+    command = ("-m", "chips_hermes.sandbox.hermes22", str(folder), *options)
     hermes = await asyncio.create_subprocess_exec(sys.executable, *command, stdin=PIPE, stdout=PIPE)
     try:
         assert hermes.stdout
         said = json.loads(await hermes.stdout.readline())
-        async with on_hermes(folder, said["url"], said["key"], Path(said["home"])) as rig:
-            yield rig
+        yield Gateway(said["url"], said["key"], Path(said["home"]))
     finally:
         if hermes.returncode is None:
             hermes.kill()
         await hermes.wait()
+
+
+@asynccontextmanager
+async def on_stand_in(folder: Path, *options: str) -> AsyncIterator[Rig]:
+    async with stand_in(folder / "hermes", *options) as gateway, on_hermes(folder, *gateway) as rig:
+        yield rig

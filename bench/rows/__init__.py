@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from bench.figure import Figure
-from bench.rows import footprint, latency, load, startup
+from bench.rows import crowd, footprint, latency, load, startup
 
 ROWS: dict[str, Callable[[Path], Awaitable[list[Figure]]]] = {
     "real": latency.real,
     "added": latency.added,
     "control": load.control,
-    "rooms": load.rooms,
+    "rooms": crowd.rooms,
     "deltas": load.deltas,
     "long": latency.long,
     "idle": footprint.idle,

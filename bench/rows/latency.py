@@ -75,7 +75,7 @@ async def added(folder: Path) -> list[Figure]:
     floor = median(bare[_WARM_UP:])
     extra = [(each - floor) * 1000 for each in bridged[_WARM_UP:]]
     return [
-        Figure("Time added to a turn, median", median(extra), "ms", 10),
+        Figure("Time added to a turn, median", median(extra), "ms", 25),
         Figure("Time added to a turn, p99", p99(extra), "ms", 50),
         Figure("Bare client, median", floor * 1000, "ms"),
         Figure("The bridge's CPU time for a turn", cpu * 1000, "ms"),

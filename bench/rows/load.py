@@ -8,12 +8,11 @@ from pathlib import Path
 from statistics import median
 
 from bench.figure import Figure, p99
-from bench.rig import on_stand_in
-from chips_hermes.sandbox.chips import Room, Run
+from bench.rig import is_whole, on_stand_in
+from chips_hermes.sandbox.chips import Room
 
 _RATE = 25  # Deltas a second in each of 200 rooms.
 _ACTS = 200
-_BURST_DELTAS, _BURST_SECONDS = 50, 20  # Long enough for all 2,000 to have begun.
 
 
 async def control(folder: Path) -> list[Figure]:
@@ -71,50 +70,6 @@ def _delays(acts: list[float], requests: list[dict]) -> list[float]:
     return [(at - act) * 1000 for act, at in zip(acts, sorted(first.values()), strict=True)]
 
 
-async def rooms(folder: Path) -> list[Figure]:
-    """200 rooms streaming at once, then 2,000."""
-    async with on_stand_in(folder) as rig:
-        opened: list[Room] = []
-        lost, costs, waits, notes = 0, [], [], []
-        for count in (200, 2000):
-            new = await rig.rooms(count - len(opened))
-            opened += new
-            for room in new:  # A room's first turn also makes its folder.
-                await rig.turn(room)
-            await rig.usage.settle()
-            await rig.posted("/v1/runs")
-            cpu = rig.usage.cpu
-            with rig.usage.watching() as resident:
-                runs, late = await _burst(opened)
-            costs.append((rig.usage.cpu - cpu) / count * 1000)
-            waits.append(late / count)
-            starts = [each["at"] for each in await rig.posted("/v1/runs")]
-            lost += sum(not _is_whole(run, _BURST_DELTAS) for run in runs)
-            lost += abs(len(starts) - count)
-            notes += [
-                Figure(f"{count:,} rooms: CPU time for a turn", costs[-1], "ms"),
-                Figure("Most runs going at once", _most_within(starts, _BURST_SECONDS), ""),
-                Figure("The last ending, later than one stream takes", late, "s"),
-                Figure("Most memory", max(resident), "MB"),
-            ]
-    return [
-        Figure("Turns lost or doubled, of 2,200", lost, "", 0),
-        Figure("CPU time for a turn, 2,000 rooms against 200", costs[1] / costs[0], "×", 1.5),
-        Figure("Elapsed time for a turn, 2,000 rooms against 200", waits[1] / waits[0], "×", 1.5),
-        *notes,
-    ]
-
-
-async def _burst(rooms: list[Room]) -> tuple[list[Run], float]:
-    for room in rooms:
-        room.say(f"[[stream {_BURST_DELTAS} {_BURST_DELTAS / _BURST_SECONDS}]]")
-    began = time.monotonic()
-    runs = [await (await room.next_run()).ended() for room in rooms]
-    # The first delta is sent at once, so a stream is one interval short.
-    stream = _BURST_SECONDS * (1 - 1 / _BURST_DELTAS)
-    return runs, time.monotonic() - began - stream
-
-
 async def deltas(folder: Path) -> list[Figure]:
     """One run of 100,000 deltas, at 5,000 a second."""
     count, rate = 100_000, 5000
@@ -129,14 +84,10 @@ async def deltas(folder: Path) -> list[Figure]:
         updates = rig.arrivals("run.status", first)
     return [
         Figure("100,000 deltas: the reply, after the last delta", behind * 1000, "ms", 1000),
-        Figure("Replies that are not whole", int(not _is_whole(run, count)), "", 0),
+        Figure("Replies that are not whole", int(not is_whole(run, count)), "", 0),
         Figure("Most thinking updates in a second", _most_within(updates, 1), "", 2),
         Figure("The bridge's share of a core meanwhile", cpu / (count / rate) * 100, "%"),
     ]
-
-
-def _is_whole(run: Run, words: int) -> bool:
-    return run.state == "done" and run.reply.split() == [f"w{each}" for each in range(words)]
 
 
 def _most_within(times: list[float], span: float) -> int:
