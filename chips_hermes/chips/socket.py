@@ -14,10 +14,11 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketExce
 
 from chips_hermes import __version__
 from chips_hermes.base.net import is_loopback
-from chips_hermes.base.wire import read_object
+from chips_hermes.base.wire import DEEPEST, TooDeep, is_too_deep, pruned, read_object
 from chips_hermes.chips.api import Away, Refused
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.chips.events import Hello
+from chips_hermes.chips.replay import Replay, StartedLate, time_of
 from chips_hermes.errors import ChipsError, Revoked
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ QUIET = 25.0  # Chips pings every 20 s.
 LONGEST_PAUSE = 10.0
 # Chips closes a socket once it has sent 1,000 frames without hearing one.
 _SPEAK_EVERY = 200
+_FURTHER_BACK = 1000  # How many times further back each new try of a replay starts.
 _REVOKED, _TOO_LARGE = 4001, 1009
 
 
@@ -41,7 +43,8 @@ class Listener(Protocol):
     def greeted(self, hello: Hello) -> int | None:
         """Returns the `seq` to replay from, or None to start from now."""
 
-    def heard(self, events: list[dict[str, Any]]) -> None: ...
+    def heard(self, events: list[dict[str, Any]]) -> None:
+        """Take new events. The last `seq` is the one to replay from, even if it is lower."""
 
     def caught_up(self) -> None: ...
 
@@ -52,12 +55,21 @@ class Listener(Protocol):
 
 
 class Socket:
+    """Holds the one connection to Chips, and the events that wait for its answer.
+
+    `heard_until` is Chips's time for the newest event heard. A listener that keeps its `seq` across
+    restarts keeps this with it, and puts it back in `greeted`. Otherwise what is said between a
+    restore of Chips and the next start may go unheard.
+    """
+
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._connection: ClientConnection | None = None
         self._answers: dict[str, asyncio.Future[ChipsError | None]] = {}
         self._alive = asyncio.Event()
+        self._overlap = 1
         self.live = asyncio.Event()
+        self.heard_until: float | None = None
 
     async def run(self, listener: Listener, accepts: Sequence[str]) -> None:
         """Stay connected until cancelled. Raises only for what no retry can mend."""
@@ -67,6 +79,9 @@ class Socket:
             began = time.monotonic()
             try:
                 await self._converse(listener, [*paged, *accepts])
+            except StartedLate:
+                self._overlap *= _FURTHER_BACK
+                continue
             except (OSError, WebSocketException, Away) as error:
                 if _is_revocation(error):
                     raise Revoked(url) from None
@@ -122,10 +137,13 @@ class Socket:
             async with asyncio.timeout(QUIET):
                 hello = await _greet(connection, accepts)
             since = listener.greeted(hello)
-            resume = {} if since is None else {"since": since}
+            if self.heard_until is None:  # Then all up to the cursor is taken for heard.
+                self.heard_until = hello.ts.timestamp() if hello.ts else time.time()
+            replay = Replay(since or 0, self._overlap, self.heard_until)
+            resume = {} if since is None else {"since": replay.since}
             await _say(connection, frame="subscribe", workspace_id=hello.workspace_id, **resume)
             await _ping(connection)
-            await self._listen(connection, listener)
+            await self._listen(connection, listener, replay)
         finally:
             # A polite close would wait on a peer that may be gone.
             connection.transport.abort()
@@ -134,7 +152,9 @@ class Socket:
             for key in self._answers:
                 self.settle(key, Away("The socket closed."))
 
-    async def _listen(self, connection: ClientConnection, listener: Listener) -> None:
+    async def _listen(
+        self, connection: ClientConnection, listener: Listener, replay: Replay
+    ) -> None:
         count = 0
         while True:
             raw = await self._receive(connection)
@@ -143,9 +163,9 @@ class Socket:
                 await _say(connection, frame="pong", ts=0)
             match frame := _read(raw):
                 case {"frame": "event", "event": dict(event)}:
-                    listener.heard([event])
+                    self._hand_on([event], listener, replay)
                 case {"frame": "events", "events": list(events)}:
-                    listener.heard([each for each in events if isinstance(each, dict)])
+                    self._hand_on(events, listener, replay)
                 case {"frame": "ack"}:
                     self.settle(frame.get("idempotency_key"))
                 case {"frame": "error", "idempotency_key": str(key)}:
@@ -156,10 +176,18 @@ class Socket:
                     ts = frame.get("ts")
                     await _say(connection, frame="pong", ts=ts if type(ts) is int else 0)
                 case {"frame": "pong"} if not self.live.is_set():
+                    replay.end()
+                    self._overlap = 1
                     self.live.set()
                     listener.caught_up()
                 case {"frame": str(kind)} if kind not in ("pong", "receipt"):
                     listener.told(frame)
+
+    def _hand_on(self, events: list[Any], listener: Listener, replay: Replay) -> None:
+        new = [event for event in events if isinstance(event, dict) and replay.is_new(event)]
+        if new:
+            self.heard_until = max(self.heard_until or 0, *map(time_of, new))
+            listener.heard([_readable(event) for event in new])
 
     async def _receive(self, connection: ClientConnection) -> str | bytes:
         with suppress(TimeoutError):
@@ -184,10 +212,23 @@ class Socket:
 
 def _read(raw: str | bytes) -> dict[str, Any]:
     try:
-        return read_object(raw)
+        with suppress(TooDeep):
+            return read_object(raw)
+        # The cut leaves the deep event too deep still, so `_readable` knows which one it is.
+        text = raw if isinstance(raw, str) else raw.decode(errors="replace")
+        return read_object(pruned(text, DEEPEST * 2))
     except ValueError as error:
         log.warning("Chips sent a frame that cannot be read: %s", error)
         return {}
+
+
+def _readable(event: dict[str, Any]) -> dict[str, Any]:
+    """Give the event, or only its place in the stream if it is nested too deeply."""
+    if not is_too_deep(event):
+        return event
+    log.warning("An event from Chips is nested too deeply to be read, and was skipped.")
+    kept = {name: event.get(name) for name in ("seq", "idempotency_key")}
+    return {name: value for name, value in kept.items() if isinstance(value, int | str)}
 
 
 async def _say(connection: ClientConnection, **frame: object) -> None:

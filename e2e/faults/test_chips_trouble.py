@@ -98,6 +98,33 @@ async def test_nonsense_from_chips_disturbs_no_turn(chips, bridge, room, model, 
     assert len(chips.harness.hellos) == 1
 
 
+@on_the_stand_in
+@pytest.mark.parametrize("bridge_is_off", [False, True])
+async def test_after_chips_is_restored_each_new_message_is_answered_and_no_old_one(
+    chips, bridge, room, marks, replies, bridge_is_off
+):
+    await room.turn(f"{marks.leave('a')} [[say Kept.]]")
+    backup = len(chips.log)
+    await room.turn(f"{marks.leave('b')} [[say Forgotten.]]")
+    while json.loads((await bridge.run("status", "--json")).output)["unsent"]:
+        pass  # An ending that is sent again, for a run that Chips forgot, would be refused.
+    if bridge_is_off:
+        await bridge.stop()
+    await chips.go_away()
+    chips.trouble.restore(backup)
+    room.say(f"{marks.leave('c')} [[say Meanwhile.]]")
+    await chips.come_back()
+    if bridge_is_off:
+        await bridge.start()
+    await replies(3)
+    await bridge.stop()
+    await bridge.start()
+    room.say(f"{marks.leave('d')} [[say Later.]]")
+    assert await replies(4) == ["Kept.", "Forgotten.", "Meanwhile.", "Later."]
+    assert marks.left == ["a", "b", "c", "d"]
+    assert bridge.log.count("as after a restore") == 1
+
+
 async def test_the_agent_is_told_how_old_a_late_message_is(bridge, room, model, replies):
     room.say("Fairly new.", age=50 * 60)
     room.say("Very late.", age=3 * 3600)

@@ -145,6 +145,68 @@ async def test_nonsense_is_passed_over_and_half_an_emoji_is_made_storable(chips,
     assert (ear.frames[0], ear.losses, chips.faults) == ("from_the_future", [], [])
 
 
+@pytest.mark.parametrize("depth", [150, 970, 1500, 100_000])
+async def test_an_event_nested_too_deeply_is_skipped_alone_and_the_cursor_passes_it(
+    chips, ear, depth
+):
+    texts = ["First [[[", "?", 'Third "]', "?"]
+    events = [{"type": "message.new", "seq": 901 + n, "text": text} for n, text in enumerate(texts)]
+    page = json.dumps({"frame": "events", "events": events})
+    chips.trouble.send(page.replace('"?"', '{"a":' * depth + "1" + "}" * depth))
+    await ear.hears(texts[0], texts[2])
+    assert (ear.cursor, ear.losses) == (904, [])
+
+
+@pytest.mark.parametrize("forgotten", [1, 3, 1200])
+@pytest.mark.parametrize("meanwhile", [0, 1, 3, 5])
+async def test_after_a_restore_all_that_is_new_is_heard_and_nothing_twice(
+    chips, ear, forgotten, meanwhile
+):
+    chips.limits.frames_behind = 10_000
+    chips.home.say("Kept")
+    backup, words = len(chips.log), ["Kept"]
+
+    def say(*texts):
+        words.extend(chips.home.say(text).text for text in texts)
+
+    say(*(f"Forgotten {n}" for n in range(forgotten)))
+    await ear.hears(*words)
+    await chips.go_away()
+    chips.trouble.restore(backup)
+    say(*(f"Meanwhile {n}" for n in range(meanwhile)))
+    await chips.come_back()
+    for connections in (2, 3):
+        await until(lambda n=connections: ear.connections == n, "a new connection")
+        say(f"Live {connections}")
+        await ear.hears(*words)
+        chips.trouble.cut_sockets()
+
+
+async def test_a_restored_chips_whose_clock_is_behind_is_still_heard(chips, ear):
+    chips.home.say("Kept")
+    backup = len(chips.log)
+    chips.home.say("Forgotten", age=-3600)
+    await ear.hears("Kept", "Forgotten")
+    chips.trouble.restore(backup)
+    await until(lambda: ear.connections == 2, "a second connection")
+    chips.home.say("Live")
+    await ear.hears("Kept", "Forgotten", "Live")
+
+
+async def test_a_last_event_that_chips_no_longer_shows_makes_nothing_heard_twice(chips, ear):
+    chips.home.say("Before")
+    other = chips.open_room("Other")
+    other.add(chips.harness)
+    other.say("Elsewhere", to="all")
+    await ear.hears("Before", "Elsewhere")
+    await chips.go_away()
+    other.erase()
+    chips.home.say("During")
+    await chips.come_back()
+    await ear.hears("Before", "Elsewhere", "During")
+    assert len(chips.harness.hellos) == 3
+
+
 async def test_a_fault_in_the_listener_is_not_blamed_on_chips(chips, ear):
     ear.heard = lambda events: int("not a number")
     chips.home.say("Hello")

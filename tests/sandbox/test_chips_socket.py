@@ -77,6 +77,20 @@ async def test_since_replays_what_was_missed_once_and_no_since_replays_nothing(c
     assert bare.unread == []
 
 
+async def test_after_a_restore_an_old_since_hears_nothing_until_the_log_passes_it(chips, bare):
+    backup = len(chips.log)
+    chips.home.say("Forgotten")
+    chips.trouble.restore(backup)
+    await bare.connect(since=backup + 1)
+    assert chips.home.say("Unheard").event["seq"] == backup + 1
+    chips.home.say("Heard")
+    heard = await bare.hear("message.new")
+    assert (heard["text"], [line["text"] for line in heard["context"]["lines"]]) == (
+        "Heard",
+        ["Unheard"],
+    )
+
+
 async def test_a_replay_comes_in_pages_of_500_to_a_socket_that_accepts_them(chips, bare):
     since = len(chips.log)
     for _ in range(501):

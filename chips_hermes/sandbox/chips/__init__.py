@@ -29,7 +29,7 @@ Chips
                 passed, rows, levels, outcomes, errors, warnings, notes
     Trouble     go_away(), come_back(), and on `trouble`: cut_sockets(), half_open(),
                 too_far_behind(), lose_acks(), swallow(), refuse(), send(), fail_requests(),
-                expire_uploads()
+                expire_uploads(), restore(seq)
 Room
     say(text, by=, files=, transcript=, to=, reply_to=, age=), turn(text), next_run(),
     next_reply(), until(predicate), claimed(), ask_for_agent(name).joined(),

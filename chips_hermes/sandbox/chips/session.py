@@ -252,6 +252,7 @@ class Session:
         if frame["workspace_id"] != self._workspace.id:
             self._fail("forbidden", "You may only subscribe to your own workspace.")
             return
+        # As in Chips, a `since` past the newest event is believed: nothing up to it is ever sent.
         self._delivered = frame.get("since", len(log))
         self._subscribed_at = time.monotonic()
         if "events" in self.accepts:

@@ -62,6 +62,27 @@ class Trouble:
         for session in self._sessions():
             session.fall_behind()
 
+    def restore(self, seq: int) -> None:
+        """Come back from a backup that was made when `len(chips.log)` was `seq`.
+
+        Later events are forgotten, and their numbers are given out again. Only talk is undone.
+        A room's `messages`, `replies` and `runs` stay whole, as the record of what people saw.
+        """
+        workspace = self._workspace
+        for event in workspace.log[seq:]:
+            if event["type"].startswith(("space.", "agent.", "membership.", "policy.")):
+                raise ValueError(f"The stand-in cannot undo {event['type']}.")
+        self.cut_sockets()
+        del workspace.log[seq:]
+        workspace.keys = {key: e for key, e in workspace.keys.items() if e["seq"] <= seq}
+        for run in [run for run in workspace.runs.values() if run.events[0]["seq"] > seq]:
+            del workspace.runs[run.id]
+            run.room.live_runs.pop(run, None)
+        for room in workspace.rooms.values():
+            room.events[:] = [event for event in room.events if event["seq"] <= seq]
+            room.lines[:] = [event for event in room.lines if event["seq"] <= seq]
+            room.marks = {member: min(mark, seq) for member, mark in room.marks.items()}
+
     def send(self, *frames: Json | str | bytes) -> None:
         """Send these frames as they are; with none, a set of malformed and unknown ones."""
         for session in self._sessions():
