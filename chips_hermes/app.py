@@ -73,7 +73,9 @@ def schemas() -> list[Schema[Any]]:
 
 
 @asynccontextmanager
-async def running(config: RuntimeConfig, clock: Clock | None = None) -> AsyncIterator[FeatureContext]:
+async def running(
+    config: RuntimeConfig, clock: Clock | None = None
+) -> AsyncIterator[FeatureContext]:
     """Run a bridge for as long as the block lasts.
 
     Raises BridgeError, out of the block, for what a person must mend. All else is retried or kept.
@@ -124,7 +126,9 @@ class _App:
         authorization = Authorization(db, config, directory, outbox)
         dial = Dial(runtime, config.credentials, directory)
         self._registration = Registration(runtime, config, chips, directory, outbox)
-        self._plugin = PluginServer(runtime, state, chips, conversations, history, outbox, turns, dial)
+        self._plugin = PluginServer(
+            runtime, state, chips, conversations, history, outbox, turns, dial
+        )
         Briefs(runtime, conversations, workplaces, outbox, turns, dial, self._plugin)
 
         control = ControlServer(runtime, state)
@@ -134,8 +138,22 @@ class _App:
         Restart(runtime, profiles, self._report).listen(router)
 
         self.context = FeatureContext(
-            *(runtime, housekeeping, chips, directory, profiles, workplaces, history),
-            *(outbox, spool, files, turns, cards, router, authorization, control, queries.checks),
+            runtime=runtime,
+            housekeeping=housekeeping,
+            chips=chips,
+            directory=directory,
+            profiles=profiles,
+            workplaces=workplaces,
+            history=history,
+            outbox=outbox,
+            spool=spool,
+            files=files,
+            turns=turns,
+            cards=cards,
+            router=router,
+            authorization=authorization,
+            control=control,
+            doctor_checks=queries.checks,
         )
         for feature in features(config.disable):
             feature.setup(self.context)

@@ -138,4 +138,6 @@ async def test_a_yes_and_a_stop_that_are_heard_together_run_nothing(
 
 def run_in_hermes(bridge):
     with closing(sqlite3.connect(bridge.paths.database)) as state:
-        return state.execute("SELECT json_extract(turn, '$.run') FROM rooms").fetchone()[0]
+        return state.execute("SELECT json_extract(body, '$.run.id') FROM active_turns").fetchone()[
+            0
+        ]

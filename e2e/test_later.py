@@ -81,9 +81,10 @@ async def heard(room, phrase, timeout=None):
 
 def owed(bridge):
     """The bridge's record of what it still watches."""
+    kinds = ("turn", "subagent", "cost", "job")
+    query = " UNION ALL ".join(f"SELECT '{kind}', body FROM reminders_{kind}s" for kind in kinds)
     with closing(sqlite3.connect(bridge.paths.database)) as db:
-        rows = db.execute("SELECT value FROM facts WHERE name = 'later'").fetchall()
-    return list(json.loads(rows[0][0]).values()) if rows else []
+        return [json.loads(body) | {"kind": kind} for kind, body in db.execute(query)]
 
 
 async def claimed(bridge, count):

@@ -1,28 +1,28 @@
 """Heartbeats. Time passes by moving the stored clock while the bridge is stopped."""
 
+import sqlite3
 import time
 from contextlib import closing
 
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.store.state import Store
 
 BEAT = "This is your heartbeat"
-KEPT = "setting:heartbeats"
+TIMERS = "kind = 'settings.heartbeat'"
 
 
 async def sleep_through(bridge, hours):
     await bridge.stop()
-    with closing(Store(bridge.paths.database)) as store:
-        beats = store.facts.get(KEPT)
-        for beat in beats.values():
-            beat["due"] -= hours * 3600
-        store.facts.set(KEPT, beats)
+    with closing(sqlite3.connect(bridge.paths.database)) as state, state:
+        state.execute(f"UPDATE tasks SET due = due - ? WHERE {TIMERS}", [hours * 3600])
     await bridge.start()
 
 
 def kept(bridge):
-    with closing(Store(bridge.paths.database)) as store:
-        return store.facts.get(KEPT) or {}
+    """Each agent that has a heartbeat or a timer stored, and when it is due."""
+    with closing(sqlite3.connect(bridge.paths.database)) as state:
+        agents = state.execute("SELECT key, NULL FROM settings_heartbeats").fetchall()
+        query = f"SELECT json_extract(body, '$.agent'), due FROM tasks WHERE {TIMERS}"
+        return {agent: {"due": due} for agent, due in [*agents, *state.execute(query)]}
 
 
 async def turn_on(agent):

@@ -2,18 +2,14 @@
 
 import shlex
 import time
-from dataclasses import asdict
 from json import dumps
 from pathlib import Path
 from typing import Any
 
-from chips_hermes.base import lock
 from chips_hermes.base.display import printable, shown
 from chips_hermes.base.paths import Paths
-from chips_hermes.base.status import State, Status
+from chips_hermes.base.status import State
 from chips_hermes.cli import running_bridge
-from chips_hermes.errors import StateError
-from chips_hermes.store.summary import summarize
 
 _FAILURES_SHOWN = 5
 

@@ -48,7 +48,6 @@ class Content:
     text: str = ""
     too_large: bool = False
     why_read_only: str = ""
-    misencoded: bool = False  # Never set: such a file is read-only.
 
     @property
     def hash(self) -> str:

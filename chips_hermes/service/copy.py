@@ -23,7 +23,9 @@ from chips_hermes.service.supervisor import call, templates
 _REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:\[(.*?)\])?")
 _FOR_EXTRA = re.compile(r"""extra\s*==\s*["']([\w.-]+)""")
 _MAIN = 'import sys\nfrom chips_hermes.cli import main\n\nsys.argv[0] = "chips-hermes"\nmain()\n'
-_LOADS = "import chips_hermes.cli, chips_hermes.startup.running, chips_hermes.app as a; a.features()"
+_LOADS = (
+    "import chips_hermes.cli, chips_hermes.startup.running, chips_hermes.app as a; a.features()"
+)
 
 
 @dataclass(frozen=True)

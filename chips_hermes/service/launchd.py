@@ -46,6 +46,9 @@ class Launchd(Supervisor):
                 "and try again.",
             )
 
+    def stop(self) -> None:
+        self._unload()
+
     def uninstall(self) -> None:
         self._unload()
         self.file.unlink(missing_ok=True)

@@ -48,6 +48,10 @@ class Supervisor(ABC):
         """Ends what runs under the label, then runs the file as it now stands, from login on."""
 
     @abstractmethod
+    def stop(self) -> None:
+        """End what runs under the label, and leave the file."""
+
+    @abstractmethod
     def uninstall(self) -> None:
         """Ends the service, and removes its file."""
 

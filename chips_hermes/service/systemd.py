@@ -47,6 +47,9 @@ class Systemd(Supervisor):
         _systemctl("enable", UNIT)
         _systemctl("restart", UNIT)
 
+    def stop(self) -> None:
+        _systemctl("stop", UNIT)
+
     def uninstall(self) -> None:
         try:
             self.require()

@@ -11,18 +11,17 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from chips_hermes.base import redact
+from chips_hermes.base import lock, probation, redact
 from chips_hermes.base.paths import APP, Paths, write_private
 from chips_hermes.base.status import State, Status
-from functools import partial
-from chips_hermes.base import lock, probation
-from chips_hermes.store import backups
 from chips_hermes.errors import BridgeError, ServiceError
 from chips_hermes.service import installed
 from chips_hermes.service.copy import Copy, copies
 from chips_hermes.service.supervisor import Supervisor
+from chips_hermes.store import backups
 
 DEADLINE = 90.0
 UNREACHABLE_FOR = 20.0  # Chips gets this long to answer a copy that is otherwise well.
@@ -144,16 +143,19 @@ def _put_back(
     """Undo a failed install, and say how things stand afterwards."""
     had_one = before[system.file] is not None
     try:
-        system.uninstall()  # First, so that the copy cannot migrate the state after this look.
+        if not had_one:
+            system.uninstall()
+        for file, content in before.items():
+            if content is None:
+                file.unlink(missing_ok=True)
+            elif file.read_bytes() != content:
+                write_private(file, content.decode(errors="replace"))
+        if had_one:
+            system.stop()  # First, so that the copy cannot migrate the state after this look.
         for backup, made_at in backups.made(paths.database).items():
             if made_at != old_backups.get(backup):
                 with lock.hold(paths):
                     backups.restore(backup, paths.database)
-        for file, content in before.items():
-            if content is None:
-                file.unlink(missing_ok=True)
-            elif not file.exists() or file.read_bytes() != content:
-                write_private(file, content.decode(errors="replace"))
         if had_one:
             system.restart()
     except (BridgeError, OSError) as error:

@@ -1,6 +1,7 @@
 """From a config and perhaps a link to a `RuntimeConfig`: check, then join."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -9,12 +10,11 @@ from chips_hermes.base.display import shown
 from chips_hermes.base.lock import make_state_folder, unwritable
 from chips_hermes.base.paths import Paths
 from chips_hermes.bridge.runtime.config import ConfiguredAgent, RuntimeConfig, patience
-from chips_hermes.hermes.profile import Profile
-from collections.abc import Sequence
 from chips_hermes.chips import keys
 from chips_hermes.config import Config
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.hermes.home import find_home
+from chips_hermes.hermes.profile import Profile
 from chips_hermes.startup import agent_keys, entry, node, node_service, preflight, steps
 
 log = logging.getLogger(__name__)

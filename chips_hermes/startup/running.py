@@ -1,26 +1,23 @@
 """Keeps a bridge serving: notes why it cannot, and picks up again once that is mended."""
 
 import asyncio
-import gc
 import logging
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from chips_hermes import __version__
-from chips_hermes import config as config_file
 from chips_hermes.base import lock, redact
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import State, Status
 from chips_hermes.bridge.runtime.config import RuntimeConfig
-from chips_hermes.startup.reload import Reloader, stamps
-from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked, foremost
-from chips_hermes.startup import logfile, preflight, profiles
+from chips_hermes.errors import AlreadyRunning, BridgeError, Revoked
+from chips_hermes.startup import logfile
 from chips_hermes.startup.prepare import prepare
+from chips_hermes.startup.reload import Reloader, stamps
 
 log = logging.getLogger(__name__)
 
@@ -111,5 +108,3 @@ async def _until_changed(files: Sequence[Path], before: object, patience: float 
             await asyncio.sleep(LOOK_EVERY)
             while stamps(files) == before:
                 await asyncio.sleep(LOOK_EVERY)
-
-

@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from chips_hermes.bridge.turns import LONGEST_QUEUE
+from chips_hermes.bridge.runtime.housekeeping import KEPT_FOR
+from chips_hermes.bridge.turns.driver import LONGEST_QUEUE
 from chips_hermes.sandbox.bridge import installed_command
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.store.past import KEPT_FOR
 
 on_the_stand_in = pytest.mark.parametrize("any_hermes", ["0.22"], indirect=True)
 # Runs a command whose ~/.local is a disk of 4 MB, which no other process has mounted.
@@ -111,7 +111,7 @@ async def test_a_finished_turn_leaves_only_a_record_which_is_pruned_in_time(brid
     await room.turn("[[say Old.]]")
     await until(lambda: count("inbox", "outbox", "queue") == 0, "the queues to empty")
     await bridge.stop()
-    assert (count("turns"), execute(bridge, "SELECT turn FROM rooms")) == (1, [(None,)])
+    assert (count("turns"), count("conversations"), count("active_turns")) == (1, 1, 0)
     for table in ("turns", "replies"):
         execute(bridge, f"UPDATE {table} SET at = ?", time.time() - KEPT_FOR - 1)
     await bridge.start()

@@ -1,4 +1,4 @@
-"""Asks a running bridge something. Imports only the standard library, so `status` starts quickly."""
+"""Asks a running bridge something. Imports only the standard library, so `status` is quick."""
 
 import json
 import socket

@@ -37,11 +37,13 @@ class ControlServer:
 
     def __init__(self, runtime: Runtime, state: Path) -> None:
         self._runtime = runtime
-        self._commands: dict[str, tuple[type[Command], Callable[[Any, str], Awaitable[Result]]]] = {}
+        self._commands: dict[
+            str, tuple[type[Command], Callable[[Any, str], Awaitable[Result]]]
+        ] = {}
         self.socket = LineServer(path_in(state), runtime.background, self._answer)
 
     def add(self, kind: type[C], handle: Callable[[C, str], Awaitable[Result]]) -> None:
-        """Name a command's handler, which is also told who asks. It raises BridgeError to refuse."""
+        """Name a command's handler, which is told who asks, and raises BridgeError to refuse."""
         self._commands[kind.name] = (kind, handle)
 
     async def start(self) -> None:
@@ -62,7 +64,9 @@ class ControlServer:
             command = kind.model_validate(arguments)
         except ValidationError as error:
             field = ".".join(map(str, error.errors()[0]["loc"])) or "arguments"
-            raise BridgeError(f"The command {name} cannot take {quoted(field)}.", _UPGRADE) from None
+            raise BridgeError(
+                f"The command {name} cannot take {quoted(field)}.", _UPGRADE
+            ) from None
         return await handle(command, asker)
 
     async def _keep(self) -> None:
@@ -73,7 +77,9 @@ class ControlServer:
     async def _answer(self, request: dict[str, Any] | None) -> Result:
         with self._runtime.failures.attempt("A command on the control socket") as attempt:
             if request is None:
-                raise BridgeError("The request cannot be read.", "Send one JSON object on one line.")
+                raise BridgeError(
+                    "The request cannot be read.", "Send one JSON object on one line."
+                )
             name, asker = str(request.get("command")), str(request.get("asker", "cli"))
             return {"result": await self.run(name, request.get("arguments", {}), asker)}
         error = attempt.error or OWN_FAULT

@@ -40,7 +40,9 @@ class Workplaces:
         return AgentContext(connection, folder, self.model(agent))
 
     def connection_in(self, conversation: str) -> ProfileConnection:
-        return self.connection(self._directory.agent_of(self._directory.conversations[conversation]))
+        return self.connection(
+            self._directory.agent_of(self._directory.conversations[conversation])
+        )
 
     def connection(self, agent: Agent) -> ProfileConnection:
         return self._profiles.connection(self._profile(agent))

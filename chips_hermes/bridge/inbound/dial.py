@@ -42,7 +42,7 @@ class Dial:
 
     @property
     def chips_answers(self) -> bool:
-        """Say whether Chips's rules are on. If not, it makes a card even of what the dial allows."""
+        """Say whether Chips's rules are on. If not, even what the dial allows is a card."""
         return (self._limits.get(ONLY) or Limits()).chips_rules
 
     def setting(self, space: str) -> tuple[int | None, bool]:

@@ -18,6 +18,7 @@ class Stream(Record):
     """How far Chips's events have been heard."""
 
     cursor: int | None = None
+    heard_until: float | None = None  # Chips's time for the newest event heard: see `chips.replay`.
     not_before: float | None = None  # An event from before this time, by Chips's clock, is skipped.
 
 
@@ -57,7 +58,9 @@ class Handshake:
         cursor = self._first_cursor(ours.harness_id)
         # Starting from now gives no `seq` to keep. If the socket drops before the first event,
         # all is replayed, and what is older than this hello is skipped.
-        self._stream.put(ONLY, Stream(cursor=cursor, not_before=said_at if cursor is None else None))
+        self._stream.put(
+            ONLY, Stream(cursor=cursor, not_before=said_at if cursor is None else None)
+        )
         if cursor is None:
             self._runtime.hooks.past_missed.fire()
         self._runtime.db.once_committed(partial(self._remember, ours.harness_id))

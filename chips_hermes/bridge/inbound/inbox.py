@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from chips_hermes.base.wire import is_too_deep
 from chips_hermes.bridge.inbound.handshake import STREAM, Handshake, Stream
 from chips_hermes.bridge.inbound.router import Frame, Router
 from chips_hermes.bridge.runtime.link import ChipsLink
@@ -58,6 +57,7 @@ class Inbox:
         with self._db.transaction():
             since = self._handshake.meet(hello)
             self._router.route(hello)
+        self._chips.socket.heard_until = (self._stream.get(ONLY) or Stream()).heard_until
         return since
 
     def heard(self, batch: list[dict[str, Any]]) -> None:
@@ -69,7 +69,7 @@ class Inbox:
                     cursor = seq
             if cursor is not None:
                 with self._stream.changing(ONLY, Stream()) as stream:
-                    stream.cursor = cursor
+                    stream.cursor, stream.heard_until = cursor, self._chips.socket.heard_until
         # A replay is acted on whole, so that a turn which was stopped meanwhile never starts.
         if self._started and self._chips.live.is_set():
             self._drain()
@@ -94,11 +94,8 @@ class Inbox:
             with self._runtime.failures.change("Noting that Chips has an event"):
                 self._landed(key)
         if isinstance(kind := fields.get("type"), str) and kind in events.KINDS:
-            if is_too_deep(fields):
-                log.warning("A %s from Chips is nested too deeply to be read.", kind)
-            else:
-                body = json.dumps(fields, ensure_ascii=False)
-                self._db.rows("INSERT INTO inbox (body) VALUES (?)", body)
+            body = json.dumps(fields, ensure_ascii=False)
+            self._db.rows("INSERT INTO inbox (body) VALUES (?)", body)
 
     def _drain(self) -> None:
         stream = self._stream.get(ONLY) or Stream()

@@ -48,7 +48,8 @@ class Registration:
                 if (configured.key, configured.name) not in self._done:
                     await self._register(configured)
             with suppress(api.Refused, api.Away):
-                chips.file_limit = await api.persist(chips.api.file_limit, 3) or chips.file_limit
+                limit = await api.persist(chips.api.file_limit, 3)
+                chips.file_limit = limit or chips.file_limit
             self._say_hello()
             chips.registered.set()
 

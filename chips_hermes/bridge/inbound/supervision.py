@@ -82,6 +82,8 @@ class Supervision:
             replied = inputs.Replied(event.ask_id, said.values, said.free_text)
             self._turns.feed(conversation.id, replied)
         elif answer := "\n".join(filter(None, [*said.values, said.free_text])):
-            words = f"Your earlier question was answered only now.\n\n{prompt.spoken(sender, answer)}"
+            words = (
+                f"Your earlier question was answered only now.\n\n{prompt.spoken(sender, answer)}"
+            )
             late = Request(turn=ids.derive("run", event.ask_id), at=now, goal=answer, words=words)
             self._turns.add(conversation.id, late)

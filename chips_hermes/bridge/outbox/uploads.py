@@ -62,7 +62,9 @@ class Uploads:
         changed = [each for each in event["parcels"] if each.get("replaces")] or event["parcels"]
         named = [parcel for parcel in changed if refusal.startswith(parcel["name"] + " ")]
         for parcel in named or list(changed):
-            self._leave_out(event, parcel, "someone changed it meanwhile. Ask me to redo my change.")
+            self._leave_out(
+                event, parcel, "someone changed it meanwhile. Ask me to redo my change."
+            )
             self._conversations.add_note(
                 conversation,
                 f"Your change to {parcel['name']} was not sent, because someone changed the room's "

@@ -97,7 +97,9 @@ class Briefs:
             "has_rules": has_rules,
             "wait": connection.approval_timeout() or _WAIT,
             "window": connection.window,
-            "tuning": {name: value for hook in tuning for name, value in hook(conversation).items()},
+            "tuning": {
+                name: value for hook in tuning for name, value in hook(conversation).items()
+            },
         }
         try:
             plugin.leave_brief(connection.profile, mark_of(turn.id, turn.run.index), brief)

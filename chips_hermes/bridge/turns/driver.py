@@ -247,7 +247,9 @@ class TurnDriver:
             fields.get("stopped") or fields.get("unannounced")
         ):
             why = f"{error.cause} {_MAY_HAVE_RUN}"
-            ending = RunFailed(idempotency_key=f"{turn}:end", run_id=turn, error=why, retryable=True)
+            ending = RunFailed(
+                idempotency_key=f"{turn}:end", run_id=turn, error=why, retryable=True
+            )
             self._outbox.send(conversation, ending)
         self._set_aside(conversation, entry, {"turn": fields, "request": request}, error)
 

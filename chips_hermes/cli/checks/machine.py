@@ -3,13 +3,19 @@
 import os
 import shutil
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
 
 import psutil
 
+from chips_hermes import app
 from chips_hermes import config as config_file
 from chips_hermes.base import lock
 from chips_hermes.base.display import shown
+from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import State, Status
+from chips_hermes.bridge.control import client, findings
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import ConfigError
 from chips_hermes.service.supervisor import Whose
@@ -17,12 +23,6 @@ from chips_hermes.service.systemd import ENABLE_LINGER
 from chips_hermes.startup.preflight import check_folder
 from chips_hermes.startup.prepare import folders_of
 from chips_hermes.store import summary
-from chips_hermes import app
-from chips_hermes.bridge.control import client, findings
-from chips_hermes.base.paths import Paths
-from contextlib import suppress
-from dataclasses import asdict
-from typing import Any
 
 _LEAST_ROOM = 100 * 1024 * 1024
 _KEEP = "chips-hermes keep"
@@ -66,7 +66,9 @@ async def state(scene: Scene) -> AsyncIterator[Finding]:
         found = _examine(paths)
         problems = [Finding(*problem) for problem in found["problems"]]
         if not any(problem.level == "fail" for problem in problems):
-            yield Finding("ok", f"{where} is sound. Rooms: {found['rooms']}, unsent: {found['unsent']}.")
+            yield Finding(
+                "ok", f"{where} is sound. Rooms: {found['rooms']}, unsent: {found['unsent']}."
+            )
         for problem in problems:
             yield problem
 

@@ -48,7 +48,7 @@ class CopySession(Task):
 
 
 class SessionCopies:
-    """Keeps the copies that are pending, and makes each before anything else touches its sessions."""
+    """Keeps the pending copies, and makes each before anything else touches its sessions."""
 
     def __init__(self, runtime: Runtime, directory: Directory, workplaces: Workplaces) -> None:
         self._runtime, self._directory, self._workplaces = runtime, directory, workplaces
@@ -63,7 +63,9 @@ class SessionCopies:
         self._workplaces.connection(original)
         self._workplaces.folder(original)  # Chooses the one that the two share.
         present = (each for each in directory.conversations.of_agent(original.id) if each.present)
-        conversation = next(present, None) or directory.find(original.id or "", original.space or "")
+        conversation = next(present, None) or directory.find(
+            original.id or "", original.space or ""
+        )
         session, note = sessions.name(key), _COPIED.format(name=original.name)
         own = {"key": key, "id": None, "space": None, "seed": session, "seed_note": note}
         directory.agents.save(original.model_copy(update=own | {"is_copy": True, "lead": False}))

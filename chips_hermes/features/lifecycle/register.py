@@ -41,7 +41,12 @@ class NewAgents:
     def __init__(
         self, runtime: Runtime, chips: ChipsLink, directory: Directory, copies: SessionCopies
     ) -> None:
-        self._runtime, self._chips, self._directory, self._copies = runtime, chips, directory, copies
+        self._runtime, self._chips, self._directory, self._copies = (
+            runtime,
+            chips,
+            directory,
+            copies,
+        )
         runtime.tasks.register(MakeAgent, self._make_agent)
         runtime.tasks.register(RegisterCopy, self._register_copy)
 

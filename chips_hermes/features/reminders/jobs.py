@@ -145,7 +145,12 @@ def _is_going(firing: Firing, job: Job | None, now: float) -> bool:
 
 
 def _told(
-    promise: Scheduled, job: Job | None, who: wording.Listener, results: list[Result], earlier: int, now: float
+    promise: Scheduled,
+    job: Job | None,
+    who: wording.Listener,
+    results: list[Result],
+    earlier: int,
+    now: float,
 ) -> dict[str, str]:
     """Word what to post, by its cause, and move the promise past these results."""
     said, name = {}, promise.name

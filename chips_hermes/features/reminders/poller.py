@@ -147,7 +147,7 @@ class Poller:
         return _pause_after(error)
 
     def _waited(self, url: str, listed: dict[str, cron.Job]) -> dict[str, float]:
-        """Say how long each job has been due and not begun, with Hermes up and this machine awake."""
+        """Say how long each job has been due and not begun, while both machines were awake."""
         now, awake, due_since = self._clock.now(), self._clock.monotonic(), self._due_since[url]
         idle = (job for job in listed.values() if not job.running)
         due = {(job.id, job.due) for job in idle if job.due and job.due < now}

@@ -74,7 +74,7 @@ class Poster:
         return ()
 
     def _make_room_for_a_note(self, conversation_id: str) -> None:
-        """Drop the oldest, so that a frequent job neither hides its newest nor crowds out others."""
+        """Drop the oldest, so a frequent job neither hides its newest nor crowds out others."""
         turn = self._turns.current(conversation_id)
         if turn and turn.phase is Phase.ASKING:  # It has counted the notes that it is telling.
             return

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, tzinfo
 from chips_hermes.chips.outgoing import Outgoing, Parcel
 from chips_hermes.chips.text import clean, clip, one_line
 from chips_hermes.turn import endings, prompt
-from chips_hermes.turn.transition import Transition
 from chips_hermes.turn.state import Turn
+from chips_hermes.turn.transition import Transition
 
 LATE = 300
 NOTE = "Since your last turn, this was posted in the room as you, for a job or a sub-agent:\n"

@@ -22,7 +22,9 @@ def setup(context: FeatureContext) -> None:
     for setting in (
         context_files.ContextFiles(runtime, members, sync, context.directory),
         models.Models(runtime, members, sync),
-        context_windows.ContextWindows(runtime, members, sync, context.directory.conversations, turns),
+        context_windows.ContextWindows(
+            runtime, members, sync, context.directory.conversations, turns
+        ),
         heartbeats.Heartbeats(runtime, members, sync, context.chips.live, turns),
         jobs.Jobs(runtime, members, sync, context.chips.api, context.housekeeping),
     ):

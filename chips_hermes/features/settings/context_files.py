@@ -1,26 +1,24 @@
 """The files that an agent is built from. They are its profile's, so agents share them."""
 
 import asyncio
-import time
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
+from pydantic import Field
+
 from chips_hermes.base.display import shown
-from chips_hermes.chips.text import in_brief
 from chips_hermes.base.record import Record
+from chips_hermes.bridge.directory.connection import ProfileConnection
+from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.runtime.services import Runtime
-from chips_hermes.store.table import Schema, Table
-from chips_hermes.features.settings.setting import Sender
+from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError, ConfigError
+from chips_hermes.features.settings.members import Members
+from chips_hermes.features.settings.setting import Json, Sender, Setting, editable, stamp
 from chips_hermes.hermes import context
 from chips_hermes.hermes.context import Content, Place
 from chips_hermes.hermes.runs import Abilities
-from chips_hermes.bridge.directory.connection import ProfileConnection
-from chips_hermes.features.settings.members import Member, Members
-from chips_hermes.features.settings.setting import Json, Setting, editable, stamp
-from chips_hermes.bridge.directory.directory import Directory
-from pydantic import Field
+from chips_hermes.store.table import Schema, Table
 
 LARGEST = 65_536  # In bytes: the most that Chips shows.
 _ROWS = {
@@ -143,9 +141,14 @@ class ContextFiles(Setting):
         edits = (self._edits.get(member.connection.profile.url) or FileEdits()).edited_at
         told = self._told.get(member.id) or EditsTold()
         if news := [name for name, at in edits.items() if at > told.up_to]:
-            conversations, agent = self._directory.conversations, self._directory.agents.by_id(member.id)
+            conversations, agent = (
+                self._directory.conversations,
+                self._directory.agents.by_id(member.id),
+            )
             conversation = conversations[conversation_id]
-            begun = conversation.billed is not None or conversation.reading or (agent and agent.is_copy)
+            begun = (
+                conversation.billed is not None or conversation.reading or (agent and agent.is_copy)
+            )
             contents = self._shelf(member.connection).contents
             with self.db.transaction():
                 for name in news if begun else ():

@@ -1,23 +1,28 @@
 """How full each agent's context window is, the limit at which it compacts, and Compact now."""
 
 import logging
-import time
-from functools import cached_property
 
+from chips_hermes.base.record import Record
+from chips_hermes.bridge.directory.connection import ProfileConnection
+from chips_hermes.bridge.directory.records import Conversation, Conversations, Reading
+from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import ids
 from chips_hermes.chips.text import in_brief
-from chips_hermes.base.record import Record
-from chips_hermes.bridge.runtime.services import Runtime
-from chips_hermes.store.table import Schema, Table
-from chips_hermes.features.settings.setting import Sender
 from chips_hermes.errors import BridgeError
+from chips_hermes.features.settings.members import Member, Members
+from chips_hermes.features.settings.setting import (
+    NEEDS_PLUGIN,
+    ORIGIN,
+    Json,
+    Sender,
+    Setting,
+    editable,
+    timestamp,
+)
 from chips_hermes.hermes import compression
 from chips_hermes.hermes.events import Spent
-from chips_hermes.bridge.directory.connection import ProfileConnection
-from chips_hermes.features.settings.members import Member, Members
-from chips_hermes.features.settings.setting import NEEDS_PLUGIN, ORIGIN, Json, Setting, editable, timestamp
-from chips_hermes.bridge.directory.records import Conversation, Conversations, Reading
-from chips_hermes.bridge.turns.driver import TurnDriver
+from chips_hermes.store.table import Schema, Table
 from chips_hermes.turn.state import Request, Turn
 
 log = logging.getLogger(__name__)
@@ -86,12 +91,19 @@ class ContextWindows(Setting):
         if member.connection.profile.home:
             copy["limit"] = self._limit(member, reading.limit)
         if own.compacting_in == conversation.id and self._turns.is_busy(conversation.id):
-            copy["compacting"] = "running" if self._is_compacting(own, conversation.id) else "queued"
+            copy["compacting"] = (
+                "running" if self._is_compacting(own, conversation.id) else "queued"
+            )
         # One that came in a conversation's first run has no reading from before it.
         if conversation.compactions and (last := conversation.compactions[-1]).before:
             asked = last.at == own.did or copy.get("compacting") == "running"
             by = "asked" if asked and last.at > own.asked else "itself"
-            copy["last"] = {"at": timestamp(last.at), "from": last.before, "to": last.after, "by": by}
+            copy["last"] = {
+                "at": timestamp(last.at),
+                "from": last.before,
+                "to": last.after,
+                "by": by,
+            }
         return copy
 
     async def change(self, owner: str, frame: Json) -> None:

@@ -4,27 +4,25 @@ import asyncio
 import hashlib
 import logging
 import re
-import time
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+
+from pydantic import Field
 
 from chips_hermes.base.net import segment
-from chips_hermes.base.status import State
-from chips_hermes.chips import api
-from pydantic import Field
-from chips_hermes.bridge.runtime.housekeeping import Housekeeping
-from chips_hermes.chips.text import in_brief
 from chips_hermes.base.record import Record
+from chips_hermes.base.status import State
+from chips_hermes.bridge.directory.connection import ProfileConnection
+from chips_hermes.bridge.runtime.housekeeping import Housekeeping
 from chips_hermes.bridge.runtime.services import Runtime
-from chips_hermes.store.table import Schema, Table
-from chips_hermes.features.settings.setting import Sender
+from chips_hermes.chips import api
+from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError, HermesError
+from chips_hermes.features.settings.members import Members
+from chips_hermes.features.settings.setting import Json, Sender, Setting, editable, stamp, timestamp
 from chips_hermes.hermes import cron
 from chips_hermes.hermes.cron.runs import Run, ended_runs
-from chips_hermes.bridge.directory.connection import ProfileConnection
-from chips_hermes.features.settings.members import Members
-from chips_hermes.features.settings.setting import Json, Setting, editable, stamp, timestamp
+from chips_hermes.store.table import Schema, Table
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +110,10 @@ class Jobs(Setting):
         async with asyncio.TaskGroup() as tasks:
             for connection in self.members.connections:
                 watch, home = self._watches[connection], connection.profile.home
-                grounds = (connection.health.state, home and [stamp(each) for each in cron.files(home)])
+                grounds = (
+                    connection.health.state,
+                    home and [stamp(each) for each in cron.files(home)],
+                )
                 if grounds != watch.grounds or self.clock.monotonic() > watch.again_at:
                     watch.grounds = grounds
                     tasks.create_task(self._catch_up(connection))
@@ -158,7 +159,9 @@ class Jobs(Setting):
 
     async def _post_runs(self, connection: ProfileConnection, found: dict[str, cron.Job]) -> None:
         shown = {
-            id_.partition(":")[0]: id_ for id_, (its, _) in self._shown().items() if its is connection
+            id_.partition(":")[0]: id_
+            for id_, (its, _) in self._shown().items()
+            if its is connection
         }
         listed = [job for job in found.values() if job.id in shown]
         oldest, posted = self.clock.now() - _LOOK_BACK, self._kept_of(connection).posted
@@ -182,8 +185,15 @@ class Jobs(Setting):
         every: list[tuple[str, tuple[ProfileConnection, Json]]] = []
         for number, connection in enumerate(self.members.connections):
             # A profile that was cloned has its original's ids.
-            tag = f":{hashlib.sha256(connection.profile.url.encode()).hexdigest()[:8]}" if number else ""
-            every += [(job + tag, (connection, row)) for job, row in self._kept_of(connection).rows.items()]
+            tag = (
+                f":{hashlib.sha256(connection.profile.url.encode()).hexdigest()[:8]}"
+                if number
+                else ""
+            )
+            every += [
+                (job + tag, (connection, row))
+                for job, row in self._kept_of(connection).rows.items()
+            ]
         every.sort(key=lambda each: each[1][1].get("when", "").startswith("once"))
         return dict(every[:MOST_JOBS])
 

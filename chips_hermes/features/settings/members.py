@@ -76,6 +76,9 @@ class Members:
         if agent.id and agent.id != self.harness:
             with suppress(ConfigError):
                 configured = agent.origin is not None and not agent.is_copy
-                connection, model = self._workplaces.connection(agent), self._workplaces.model(agent)
+                connection, model = (
+                    self._workplaces.connection(agent),
+                    self._workplaces.model(agent),
+                )
                 return Member(agent.id, configured, connection, model, agent.space)
         return None

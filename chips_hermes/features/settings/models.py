@@ -2,21 +2,18 @@
 
 import asyncio
 import logging
-import time
 from dataclasses import dataclass
-from functools import cached_property
 
-from chips_hermes.chips.text import in_brief, units
 from chips_hermes.base.record import Record
+from chips_hermes.bridge.directory.connection import ProfileConnection
 from chips_hermes.bridge.runtime.services import Runtime
-from chips_hermes.store.table import Schema, Table
-from chips_hermes.features.settings.setting import Sender
+from chips_hermes.chips.text import in_brief, units
 from chips_hermes.errors import BridgeError, HermesError
+from chips_hermes.features.settings.members import Member, Members
+from chips_hermes.features.settings.setting import Json, Sender, Setting, editable
 from chips_hermes.hermes import models
 from chips_hermes.hermes.models import Model
-from chips_hermes.bridge.directory.connection import ProfileConnection
-from chips_hermes.features.settings.members import Member, Members
-from chips_hermes.features.settings.setting import Json, Setting, editable
+from chips_hermes.store.table import Schema, Table
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +102,9 @@ class Models(Setting):
             for connection in self.members.connections:
                 grounds = self._grounds(connection)
                 was, again_at = self._read.get(connection, (None, 0))
-                if connection.health.usable and (grounds != was or self.clock.monotonic() > again_at):
+                if connection.health.usable and (
+                    grounds != was or self.clock.monotonic() > again_at
+                ):
                     self._read[connection] = (grounds, self.clock.monotonic() + _READ_AFTER_A_FAULT)
                     tasks.create_task(self._read_offer(connection, grounds))
 
@@ -138,7 +137,12 @@ class Models(Setting):
 
     def _grounds(self, connection: ProfileConnection) -> object:
         effort = connection.setting("agent", "reasoning_effort")
-        return connection.health.pid, _configured(connection), effort, self.members.has_plugin(connection)
+        return (
+            connection.health.pid,
+            _configured(connection),
+            effort,
+            self.members.has_plugin(connection),
+        )
 
     async def _read_offer(self, connection: ProfileConnection, grounds: object) -> None:
         features = connection.health.features

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError
-from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.features.settings.members import Members
 from chips_hermes.store.table import Table
 

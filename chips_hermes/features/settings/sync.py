@@ -66,7 +66,9 @@ class Sync:
             log.warning("A %s was dropped: %d changes are waiting.", frame["frame"], self._changes)
         else:
             self._changes += 1
-            self._runtime.background.spawn(_work(setting), self._answer, setting, owner, change, frame)
+            self._runtime.background.spawn(
+                _work(setting), self._answer, setting, owner, change, frame
+            )
 
     def mark(self, setting: Setting, owners: Iterable[str]) -> None:
         having = (owner for owner in owners if self._has(setting, owner))

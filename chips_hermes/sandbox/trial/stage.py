@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from chips_hermes.base.display import shown
+from chips_hermes.bridge.control import client as control
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.sandbox.bridge import Bridge
@@ -20,7 +21,6 @@ from chips_hermes.sandbox.trial.scenes import SCENES, improvise
 from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
 from chips_hermes.sandbox.waiting import PATIENCE, until
-from chips_hermes.bridge.control import client as control
 
 _TIME_FOR_A_CARD = 600
 _TIME_TO_STOP = 10

@@ -101,7 +101,9 @@ def _without_nulls(**fields: object) -> Json:
 def _agents(state: sqlite3.Connection) -> None:
     for key, text in state.execute("SELECT key, body FROM old_agents ORDER BY rowid"):
         body = json.loads(text)
-        _put(state, "agents", key, _renamed(body, copy="is_copy") if isinstance(body, dict) else body)
+        _put(
+            state, "agents", key, _renamed(body, copy="is_copy") if isinstance(body, dict) else body
+        )
 
 
 def _conversations(state: sqlite3.Connection) -> None:

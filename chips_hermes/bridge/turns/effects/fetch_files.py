@@ -74,7 +74,9 @@ class FileFetcher:
 
                 async def attempt() -> str:
                     await chips.live.wait()
-                    return await files.download(chips.api, space, attachment, file, chips.file_limit)
+                    return await files.download(
+                        chips.api, space, attachment, file, chips.file_limit
+                    )
 
                 digest = await api.persist(attempt, _TRIES)
             name = names.safe(_last(attachment.filename))

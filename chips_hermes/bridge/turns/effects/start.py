@@ -103,7 +103,9 @@ class RunStarter:
             context.agent.connection.doubt()
         now = self._clock.now()
         # Messages that wait together give up together, not ten minutes after one another.
-        since = max(self._waiting_since.setdefault(context.conversation_id, now), context.request.at)
+        since = max(
+            self._waiting_since.setdefault(context.conversation_id, now), context.request.at
+        )
         until = max(since + patience(), now + min(5, patience()))
         fix = error.fix or ("Wait until it has less to do" if busy else "Run: chips-hermes doctor")
         context.feed(inputs.Deferred(f"{error.cause} {fix.rstrip('.')}.", until))
@@ -141,7 +143,9 @@ class RunStarter:
         if not (permit := context.ask(effects.SendRequest, inputs.AboutToSend(repeats_safely))):
             return None
         try:
-            return inputs.Accepted(await runs.start(connection.client, body, permit.idempotency_key))
+            return inputs.Accepted(
+                await runs.start(connection.client, body, permit.idempotency_key)
+            )
         except NotTaken:
             raise
         except Away as error:
