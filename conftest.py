@@ -5,19 +5,30 @@ from pathlib import Path
 
 import pytest
 import respx.mocks
+from hypothesis import HealthCheck, settings
 
 from chips_hermes.sandbox.chips import Chips
 from chips_hermes.sandbox.hermes import CONSENT_SERVER, ScratchHermes
 from chips_hermes.sandbox.hermes22 import Hermes22, Settings
-from chips_hermes.sandbox.install import hermes_executable
+from chips_hermes.sandbox.install import ENVIRON, VERSION, hermes_executable
 from chips_hermes.sandbox.model import ScriptedModel
 from chips_hermes.sandbox.waiting import block_on
+
+pytest_plugins = ["tests.fast", "tests.workers"]
 
 SHARED = Path(__file__).resolve().parent.parent / "shared"
 USERS_OWN = ("CHIPS_", "XDG_", "HERMES_", "API_SERVER_", "DBUS_")
 
 # By default respx stands in for httpcore alone, which a request to a local Hermes does not use.
 respx.mocks.DEFAULT_MOCKER = "httpx"
+
+# How long an example takes says how busy the machine is, and nothing about the code.
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
+
+
+def pytest_report_header():
+    return f"real Hermes: {ENVIRON.get('HERMES_BIN') or VERSION}"
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +63,10 @@ def model():
 
 
 @pytest.fixture(scope="session")
-def hermes_bin():
+def hermes_bin(pytestconfig):
+    """The real Hermes's command: the one that HERMES_BIN names, or else the official release."""
+    if pytestconfig.getoption("fast"):
+        pytest.fail("This test asks for the real Hermes while it runs. Mark it as slow.")
     return hermes_executable()
 
 
@@ -105,10 +119,13 @@ async def hermes22(tmp_path_factory, model):
         yield hermes
 
 
-@pytest.fixture(params=["0.19", "0.22"])
+@pytest.fixture(params=["real", "stand-in"])
 def any_hermes(request):
-    """Runs a test twice: on the real Hermes 0.19, and on the stand-in 0.22."""
-    return request.getfixturevalue("hermes" if request.param == "0.19" else "hermes22")
+    """Runs a test twice: on the real Hermes, and on the stand-in 0.22.
+
+    The real one may be any release. Where releases differ, ask `await hermes.supports(feature)`.
+    """
+    return request.getfixturevalue({"real": "hermes", "stand-in": "hermes22"}[request.param])
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import certifi
 import httpx
 
 from chips_hermes.base.net import http_client
@@ -54,6 +55,11 @@ class ScratchHermes(HermesHome):
     ) -> None:
         super().__init__(root, model, config, profiles, multiplex)
         self.log = root / "gateway-output.log"
+        # Under a test runner, Hermes 0.22 takes $HOME/.hermes for a person's own and refuses it.
+        self._user_home = root / "user"
+        self._user_home.mkdir(exist_ok=True)
+        self._authorities = root / "one-authority.pem"
+        _write_one_authority(self._authorities)
         self._proxy = dead_port()
         self._child: Child | None = None
 
@@ -67,10 +73,11 @@ class ScratchHermes(HermesHome):
         proxy = f"http://{HOST}:{self._proxy.getsockname()[1]}"
         proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": f"{HOST},localhost"}
         return (
-            clean_environment(self.root)
+            clean_environment(self._user_home)
             | proxies
             | {name.lower(): value for name, value in proxies.items()}
             | {"HERMES_HOME": str(self.home), "AWS_EC2_METADATA_DISABLED": "true"}
+            | {"SSL_CERT_FILE": str(self._authorities)}
             | {"TMPDIR": str(self.root)}  # A Hermes that is killed leaves its shell's files there.
         )
 
@@ -139,3 +146,12 @@ class ScratchHermes(HermesHome):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+def _write_one_authority(path: Path) -> None:
+    """Write the smallest bundle of certificate authorities that Hermes accepts.
+
+    Hermes parses its bundle about ten times a turn, and a scratch Hermes never speaks TLS.
+    """
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
+    path.write_text(first + end, encoding="ascii")

@@ -8,6 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.loopback import HOST, free_port
 from chips_hermes.sandbox.model import NAME, ScriptedModel
 
@@ -59,6 +60,8 @@ class HermesHome:
                 "api_key": "none",
                 "context_length": 128000,
             },
+            # The probe starts Python and pip several times, for one line of the system prompt.
+            "agent": {"environment_probe": False},
             "approvals": {"mode": "manual"},
             "security": {"tirith_enabled": False, "allow_lazy_installs": False},
             # Either nudge has Hermes call the model again, unasked, after a turn.
@@ -84,6 +87,12 @@ class HermesHome:
     @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.key}"}
+
+    async def supports(self, feature: str) -> bool:
+        """Ask the running gateway whether it has a feature, such as "run_steer"."""
+        async with http_client(self.url, self.key) as client:
+            answer = (await client.get("/v1/capabilities")).raise_for_status()
+        return bool(answer.json()["features"].get(feature))
 
 
 def _write_config(home: Path, config: Mapping[str, Any]) -> None:

@@ -1,9 +1,11 @@
 """Ports on loopback, and a thread to serve from."""
 
 import asyncio
+import errno
 import random
 import socket
 import threading
+from collections import deque
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
@@ -11,16 +13,32 @@ from typing import Any, TypeVar
 HOST = "127.0.0.1"
 T = TypeVar("T")
 
+_MOST_RESERVED = 32
+_reserved: deque[socket.socket] = deque()
+
 
 def free_port() -> int:
-    """Below the range of outgoing connections, so that none takes it during a restart."""
+    """Pick a TCP port, and keep other callers off it, in this process and in others.
+
+    The latest ports are reserved by holding the UDP port of the same number, since a server may
+    be seconds from listening. All are below the range of outgoing connections, so that none takes
+    one during a restart.
+    """
     while True:
         port = random.SystemRandom().randrange(20000, 32000)
-        with socket.socket() as probe:
-            try:
+        holder = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            holder.bind((HOST, port))
+            with socket.socket() as probe:
                 probe.bind((HOST, port))
-            except OSError:
-                continue
+        except OSError as error:
+            holder.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+            continue
+        _reserved.append(holder)
+        if len(_reserved) > _MOST_RESERVED:
+            _reserved.popleft().close()
         return port
 
 

@@ -35,7 +35,7 @@ async def relay(any_hermes, tmp_path):
 
 @pytest.fixture
 async def bridge(relay, start_bridge):
-    """Once on the real Hermes 0.19 and once on the stand-in 0.22, through `relay`."""
+    """Once on the real Hermes and once on the stand-in 0.22, through `relay`."""
     return await start_bridge(relay)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from chips_hermes.sandbox.waiting import until
 
-on_the_stand_in = pytest.mark.parametrize("any_hermes", ["0.22"], indirect=True)
+on_the_stand_in = pytest.mark.parametrize("any_hermes", ["stand-in"], indirect=True)
 
 
 async def test_work_goes_on_while_chips_is_away_and_arrives_once(

@@ -10,11 +10,11 @@ from chips_hermes.sandbox.waiting import block_on
 CONFIG = {"gateway": {"api_server": {"max_concurrent_runs": 1}}, "approvals": {"timeout": 3}}
 
 
-@pytest.fixture(scope="module", params=["0.19", "0.22"])
+@pytest.fixture(scope="module", params=["real", "stand-in"])
 def frail(request, tmp_path_factory, model, hermes_bin):
     """A Hermes that takes one run at a time, and that these tests may kill."""
     root = tmp_path_factory.mktemp("frail")
-    if request.param == "0.19":
+    if request.param == "real":
         hermes = ScratchHermes(root, model, CONFIG)
     else:
         hermes = Hermes22(root, model, CONFIG, settings=Settings(execute=True, max_runs=1))
@@ -67,7 +67,7 @@ async def test_a_run_that_died_with_hermes_fails_and_the_next_waits_for_it(
     assert sorted(marks.left) == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("frail", ["0.19"], indirect=True)
+@pytest.mark.parametrize("frail", ["real"], indirect=True)
 async def test_the_ask_of_a_run_whose_id_was_lost_is_never_a_yes(
     chips, start_bridge, frail, marks, tmp_path
 ):

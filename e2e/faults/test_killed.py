@@ -94,7 +94,7 @@ async def test_a_request_of_unknown_fate_is_repeated_only_where_that_is_harmless
     assert (await room.turn("[[say Next.]]")).reply == "Next."
 
 
-@pytest.mark.parametrize("any_hermes", ["0.19"], indirect=True)
+@pytest.mark.parametrize("any_hermes", ["real"], indirect=True)
 async def test_sigterm_ends_it_while_both_sides_are_silent_and_a_finished_run_is_collected(
     chips, bridge, room, relay, model, marks, replies
 ):

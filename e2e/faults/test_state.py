@@ -15,7 +15,7 @@ from chips_hermes.sandbox.bridge import installed_command
 from chips_hermes.sandbox.waiting import until
 from chips_hermes.store.past import KEPT_FOR
 
-on_the_stand_in = pytest.mark.parametrize("any_hermes", ["0.22"], indirect=True)
+on_the_stand_in = pytest.mark.parametrize("any_hermes", ["stand-in"], indirect=True)
 # Runs a command whose ~/.local is a disk of 4 MB, which no other process has mounted.
 MOUNT = 'mkdir -p ~/.local && mount -t tmpfs -o size=4m none ~/.local && exec "$@"'
 ON_A_SMALL_DISK = ["unshare", "--map-root-user", "--mount", "sh", "-c", MOUNT, "sh"]
