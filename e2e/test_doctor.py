@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from chips_hermes.sandbox.loopback import dead_port
 
 
@@ -24,6 +26,8 @@ def files_in(folder):
 
 
 async def test_a_running_bridge_passes_and_is_told_what_its_hermes_lacks(start_bridge, hermes):
+    if await hermes.supports("run_steer"):
+        pytest.skip("this Hermes can be steered")
     bridge = await start_bridge(hermes, capabilities=["agents", "forks"])
     code, warnings = await examine(bridge, "warn")
     assert code == 0

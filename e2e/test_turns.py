@@ -64,7 +64,9 @@ async def test_a_room_remembers_what_tools_returned_across_a_restart(chips, eith
     assert "4200" in history
 
 
-async def test_a_long_history_is_kept_within_the_window_and_the_room_is_told(room, model):
+async def test_a_long_history_is_kept_within_the_window_and_the_room_is_told(hermes, room, model):
+    if await hermes.supports("runs_idempotency"):
+        pytest.skip("this Hermes loads a session's history by itself")
     for number in range(5):
         await room.turn(f"Turn number {number}. [[repeat 6000 long word ]]")
     await room.turn("And now?")

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import random
+import socket
 import subprocess
 import sys
 import uuid
@@ -12,6 +14,8 @@ from httpx_sse import aconnect_sse
 
 from chips_hermes.base.net import http_client
 from chips_hermes.sandbox import consent
+from chips_hermes.sandbox.hermes import ScratchHermes
+from chips_hermes.sandbox.loopback import HOST, free_port
 from chips_hermes.sandbox.script import tool
 from chips_hermes.sandbox.waiting import until
 
@@ -106,6 +110,25 @@ async def test_a_killed_hermes_comes_back_at_the_same_address(make_hermes):
     assert not psutil.pid_exists(first)
     await hermes.start()
     assert (await play(hermes, "[[say Back.]]"))[-1]["output"] == "Back."
+
+
+async def test_a_gateway_says_which_features_it_supports(any_hermes):
+    assert await any_hermes.supports("run_stop")
+    assert not await any_hermes.supports("time_travel")
+
+
+async def test_a_scratch_home_is_not_where_hermes_would_take_it_for_a_persons_own(tmp_path, model):
+    hermes = ScratchHermes(tmp_path, model)
+    assert not hermes.home.is_relative_to(hermes.env["HOME"])
+    await hermes.close()
+
+
+def test_a_port_that_nothing_listens_on_yet_is_not_given_out_twice(monkeypatch):
+    port, other = free_port(), 0  # Port 0 can always be bound.
+    draws = iter([port, other])
+    monkeypatch.setattr(random.SystemRandom, "randrange", lambda *_: next(draws))
+    assert free_port() == other
+    socket.create_server((HOST, port)).close()
 
 
 PARENT = """
