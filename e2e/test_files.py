@@ -108,6 +108,7 @@ async def test_nothing_is_sent_from_hermess_home_whatever_the_folder(chips, star
     assert "Hermes's home" in run.reply
 
 
+@pytest.mark.slow
 async def test_an_upload_that_keeps_failing_does_not_cost_the_words(chips, room, folder):
     (folder / "a.txt").write_text("x")
     chips.trouble.fail_requests("POST /v1/uploads", 1000)

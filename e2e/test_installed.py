@@ -9,7 +9,7 @@ import pytest
 from chips_hermes.sandbox.install import ENVIRON
 from e2e.checkout import CHECKOUT, copy_source
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 def call(*command, cwd=None):

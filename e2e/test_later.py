@@ -98,6 +98,7 @@ def stored_paused(hermes, name):
     return any(job["name"] == name and not job["enabled"] for job in jobs)
 
 
+@pytest.mark.slow
 async def test_each_job_that_the_scheduler_fires_comes_back_once_where_it_was_asked(
     chips, bridge, hermes, model, cron, ann
 ):

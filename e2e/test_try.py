@@ -19,6 +19,8 @@ from e2e.terminal import start_at_terminal
 CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 PATIENCE = 120
 
+pytestmark = pytest.mark.slow
+
 
 class Terminal:
     def __init__(self, args, env):

@@ -176,6 +176,7 @@ async def test_a_wait_that_is_no_number_is_refused_at_the_start(chips, make_brid
     assert "CHIPS_HERMES_WAIT is not a number" in done.output
 
 
+@pytest.mark.slow
 async def test_trouble_is_noticed_with_no_message_to_show_it(chips, start_bridge, hermes22):
     await start_bridge(hermes22)
     await chips.status("ok")

@@ -9,6 +9,7 @@ from bench.chaos.storm import HERMESES, play
 IDS = {"0.19": "real", "0.19+plugin": "real+plugin", "0.22": "stand-in"}
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("against", HERMESES, ids=IDS.get)
 async def test_random_faults_lose_double_reorder_and_hang_no_turn(tmp_path, hermes_bin, against):

@@ -20,6 +20,7 @@ SLOW = 400
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("npm"), reason="needs Node and npm"),
+    pytest.mark.slow,
     pytest.mark.timeout(900),
 ]
 
