@@ -64,7 +64,9 @@ async def test_a_room_remembers_what_tools_returned_across_a_restart(chips, eith
     assert "4200" in history
 
 
-async def test_a_long_history_is_kept_within_the_window_and_the_room_is_told(room, model):
+async def test_a_long_history_is_kept_within_the_window_and_the_room_is_told(hermes, room, model):
+    if await hermes.supports("runs_idempotency"):
+        pytest.skip("this Hermes loads a session's history by itself")
     for number in range(5):
         await room.turn(f"Turn number {number}. [[repeat 6000 long word ]]")
     await room.turn("And now?")
@@ -174,6 +176,7 @@ async def test_a_wait_that_is_no_number_is_refused_at_the_start(chips, make_brid
     assert "CHIPS_HERMES_WAIT is not a number" in done.output
 
 
+@pytest.mark.slow
 async def test_trouble_is_noticed_with_no_message_to_show_it(chips, start_bridge, hermes22):
     await start_bridge(hermes22)
     await chips.status("ok")
