@@ -44,7 +44,10 @@ class Reloader:
         self._read: dict[Path, int] | None = None
         self._said = ""
 
-    async def watch(self) -> None:
+    def start(self) -> None:
+        self._runtime.background.keep_running("Following the config", self._watch)
+
+    async def _watch(self) -> None:
         clock = self._runtime.clock
         while True:
             # In the same instant as the settings look, so that an idle bridge wakes once.

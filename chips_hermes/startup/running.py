@@ -30,8 +30,7 @@ async def run(config: RuntimeConfig) -> None:
     from chips_hermes import app
 
     async with app.running(config) as bridge:
-        reloader = Reloader(config, bridge.runtime, bridge.profiles)
-        bridge.runtime.background.keep_running("Following the config", reloader.watch)
+        Reloader(config, bridge.runtime, bridge.profiles).start()
         await asyncio.Future()
 
 

@@ -168,6 +168,7 @@ class Cleanup:
                     await sessions.destroy(client, session)
             with self._runtime.db.transaction():
                 self._runtime.db.erase(key)
+                self._conversations.remove(key)
                 self._housekeeping.scrub()
 
     async def _forget(self, task: ForgetAgent) -> None:
