@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 
-def make(connection: sqlite3.Connection, database: Path, stored_format: int) -> None:
-    """Copy the state beside itself, whole or not at all."""
+def make(connection: sqlite3.Connection, database: Path, stored_format: int) -> Path:
+    """Copy the state beside itself, whole or not at all. Say where."""
     backup = database.with_suffix(f".format-{stored_format}.backup")
     draft = backup.with_suffix(".draft")
     try:
@@ -17,6 +17,7 @@ def make(connection: sqlite3.Connection, database: Path, stored_format: int) -> 
         draft.replace(backup)
     finally:
         draft.unlink(missing_ok=True)
+    return backup
 
 
 def made(database: Path) -> dict[Path, float]:

@@ -12,6 +12,7 @@ from typing import Any
 from chips_hermes.store import backups, checks, migrations
 
 _BUSY_TIMEOUT_MS = 5000
+_KEYED_BY_CONVERSATION = ("conversations", "active_turns")
 
 
 class Database:
@@ -51,16 +52,23 @@ class Database:
             raise checks.failure(self.path, error) from None
 
     def _migrate(self, found: int) -> None:
-        if found:
-            backups.make(self._connection, self.path, found)
-        with self.transaction():
-            for number in range(found + 1, migrations.FORMAT + 1):
-                module = importlib.import_module(f"{migrations.__name__}.format_{number}")
-                try:
-                    module.migrate(self._connection)
-                except (LookupError, TypeError, AttributeError) as error:
-                    raise sqlite3.DatabaseError from error  # No release wrote such a value.
-            self.rows(f"PRAGMA user_version = {migrations.FORMAT}")
+        backup = backups.make(self._connection, self.path, found) if found else None
+        try:
+            with self.transaction():
+                for number in range(found + 1, migrations.FORMAT + 1):
+                    self._migrate_to(number)
+        except Exception:
+            if backup:  # The release before would never erase a deleted room's words from it.
+                backup.unlink(missing_ok=True)
+            raise
+
+    def _migrate_to(self, number: int) -> None:
+        module = importlib.import_module(f"{migrations.__name__}.format_{number}")
+        try:
+            module.migrate(self._connection)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise sqlite3.DatabaseError from error  # No release wrote such a value.
+        self.rows(f"PRAGMA user_version = {number}")
 
     def close(self) -> None:
         self._connection.close()
@@ -149,6 +157,8 @@ class Database:
             for table, column in checks.columns(self._connection):
                 if column == "conversation":
                     self.rows(f'DELETE FROM "{table}" WHERE conversation = ?', conversation)
+            for table in _KEYED_BY_CONVERSATION:
+                self.rows(f"DELETE FROM {table} WHERE key = ?", conversation)
 
     def clear(self) -> None:
         """Delete every row of every table."""

@@ -189,7 +189,11 @@ def _reminders(state: sqlite3.Connection, facts: Json) -> None:
 def _settings(state: sqlite3.Connection, facts: Json) -> None:
     for agent, choice in facts.get("setting:models", {}).items():
         _put(state, "settings_models", agent, choice)
+    waiting = {turn for (turn,) in state.execute("SELECT json_extract(body, '$.turn') FROM queue")}
     for agent, window in facts.get("setting:context_windows", {}).items():
+        if window.get("turn") not in waiting:  # Format 1 kept a Compact now that was dropped.
+            window.pop("turn", None)
+            window.pop("room", None)
         _put(state, "settings_windows", agent, _renamed(window, room="compacting_in"))
     for url, jobs in facts.get("setting:jobs", {}).items():
         _put(state, "settings_jobs", url, jobs)
