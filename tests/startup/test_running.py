@@ -21,9 +21,9 @@ async def service(paths, monkeypatch):
     tasks = []
 
     def start(error):
-        tries, looks = AsyncMock(side_effect=error), Mock(wraps=running._stamps)
+        tries, looks = AsyncMock(side_effect=error), Mock(wraps=running.stamps)
         monkeypatch.setattr(running, "prepare", tries)
-        monkeypatch.setattr(running, "_stamps", looks)
+        monkeypatch.setattr(running, "stamps", looks)
         tasks.append(asyncio.create_task(running.run_for_good(paths, paths.state / "env", Mock())))
         return tries, looks
 

@@ -1,6 +1,5 @@
 """What a real scheduler takes minutes or a crash to bring about, against canned replies."""
 
-import asyncio
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -8,31 +7,37 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
-from chips_hermes.base.paths import Paths
-from chips_hermes.bridge.hub import Hub
-from chips_hermes.bridge.later import subagents, voice
-from chips_hermes.bridge.later.jobs import OVERDUE_AFTER, Round
-from chips_hermes.bridge.later.ledger import Delegated, Ledger, Scheduled
-from chips_hermes.bridge.launch import ConfiguredAgent, Launch
-from chips_hermes.chips.credentials import Credentials
+from chips_hermes.bridge.directory.records import Conversation
+from chips_hermes.bridge.outbox.collect_files import FileCollector
+from chips_hermes.bridge.runtime.link import ChipsLink
+from chips_hermes.features.reminders import subagents
+from chips_hermes.features.reminders.jobs import OVERDUE_AFTER, Round
+from chips_hermes.features.reminders.post import Poster
+from chips_hermes.features.reminders.store import Delegated, Promises, Scheduled
 from chips_hermes.hermes.cron import Job
-from chips_hermes.hermes.profile import Profile
-from chips_hermes.store.records import Room
-from chips_hermes.store.state import Store
+from tests.store.parts import PROFILE, URL, Parts
 
-URL = "http://hermes.test"
-PROFILE = Profile("default", URL, URL, "k" * 32, "a test", None, None)
-WHOSE = {"room": "room", "profile": ("default", URL), "asker": "usr_1"}
+WHOSE = {"conversation": "room", "profile": ("default", URL), "asker": "usr_1"}
 
 
 class Scene:
-    def __init__(self, hub, routes):
-        self.hub, self.routes, self.sessions = hub, routes, []
+    def __init__(self, parts, files, routes):
+        self.parts, self.routes, self.sessions = parts, routes, []
+        self.connection, self.promises = parts.profiles.connection(PROFILE), Promises(parts.db)
+        self.poster = Poster(
+            parts.runtime,
+            self.promises,
+            parts.conversations,
+            parts.workplaces,
+            parts.outbox,
+            files,
+            parts.turns,
+        )
         self.start = time.time() - 200
         routes.get(f"{URL}/api/sessions").mock(
             side_effect=lambda _: httpx.Response(200, json={"data": self.sessions[::-1]})
         )
-        Ledger(hub).add(Scheduled(id="j1", since=self.start, name="tea", **WHOSE))
+        self.promises.add(Scheduled(id="j1", since=self.start, name="tea", **WHOSE))
 
     def at(self, second):
         return datetime.fromtimestamp(self.start + second, UTC)
@@ -49,29 +54,30 @@ class Scene:
         before = len(self.posts)
         job = {"id": "j1", "name": "tea", "schedule": {"kind": "interval"}}
         job = Job.model_validate(job | {"next_run_at": self.at(100)} | fields)
-        (promise,) = Ledger(self.hub).all()
+        (promise,) = self.promises.all()
         listing = {"j1": job} if listed else {}
-        await Round(self.hub, self.hub.line(PROFILE), listing).look(promise, waited)
+        clock = self.parts.runtime.clock
+        await Round(clock, self.promises, self.poster, self.connection, listing).look(
+            promise, waited
+        )
         return self.posts[before:]
 
     @property
     def posts(self):
-        return [entry.body["text"] for entry in self.hub.store.outbox.waiting("room")]
+        return [event["text"] for event in self.parts.outbox.waiting("room")]
 
 
 @pytest.fixture
 async def scene(tmp_path, respx_mock):
-    paths = Paths(tmp_path / "config.json", tmp_path / "state", tmp_path / "log")
-    agent = ConfiguredAgent("hermes:default:hermes", "Hermes", PROFILE, tmp_path, None)
-    credentials = Credentials(url="http://chips.test", token="t" * 32)
-    launch = Launch(paths, credentials, (agent,), tmp_path, None, frozenset(), False, tmp_path)
-    with closing(Store(paths.database)) as store:
-        hub = Hub(launch, store, asyncio.TaskGroup())
-        hub.closing = True  # It starts no task, so what is posted stays in the outbox.
+    with closing(Parts(tmp_path / "state.db")) as parts:
         ann = {"participant_id": "usr_1", "handle": "@Ann", "time_zone": "Not/AZone"}
-        store.rooms.save(Room("room", "agent", "space", "session", people={"members": [ann]}))
-        yield Scene(hub, respx_mock)
-        await hub.close()
+        parts.conversations.save(
+            Conversation(id="room", agent="agent", space="space", session="session", members=[ann])
+        )
+        chips = ChipsLink(parts.config.credentials, parts.runtime.clock)
+        yield Scene(parts, FileCollector(parts.config, chips, parts.spool), respx_mock)
+        await parts.profiles.close()
+        await chips.api.http.aclose()
 
 
 async def test_a_job_that_keeps_failing_says_so_once_until_it_has_worked(scene):
@@ -100,7 +106,7 @@ async def test_a_firing_that_hermes_died_in_is_told_once(scene):
     assert "Hermes went down while it ran" in said
     assert await scene.look(OVERDUE_AFTER + 1, latest_execution=lost, **once) == []
     assert await scene.look(listed=False) == []
-    assert Ledger(scene.hub).all() == []
+    assert scene.promises.all() == []
 
 
 async def test_a_job_that_is_removed_as_it_runs_is_still_waited_for(scene):
@@ -122,7 +128,7 @@ async def test_a_job_that_no_scheduler_runs_is_told_once(scene):
 async def test_a_reminder_that_leaves_no_trace_is_told_only_if_it_was_due(scene, due, posts):
     await scene.look(schedule={"kind": "once"}, next_run_at=scene.at(due))
     assert ["left no result" in each for each in await scene.look(listed=False)] == [True] * posts
-    assert Ledger(scene.hub).all() == []
+    assert scene.promises.all() == []
 
 
 async def test_a_bare_script_on_another_machine_is_told_to_be_out_of_reach(scene):
@@ -132,11 +138,11 @@ async def test_a_bare_script_on_another_machine_is_told_to_be_out_of_reach(scene
 
 
 async def test_a_frequent_job_leaves_the_model_its_newest_results_and_other_notes(scene):
-    scene.hub.turns.note("room", "Your last turn was stopped.")
-    (promise,) = Ledger(scene.hub).all()
+    scene.parts.conversations.add_note("room", "Your last turn was stopped.")
+    (promise,) = scene.promises.all()
     for number in range(60):
-        await voice.say(scene.hub, promise, {str(number): f"Reading {number}."})
-    other, *notes = scene.hub.store.rooms["room"].notes
+        await scene.poster.say(promise, {str(number): f"Reading {number}."})
+    other, *notes = scene.parts.conversations["room"].notes
     assert other == "Your last turn was stopped."
     assert [note.rpartition("> ")[2] for note in notes] == [f"Reading {n}." for n in range(50, 60)]
 
@@ -146,7 +152,7 @@ async def test_a_sub_agent_that_never_reports_is_given_up_after_a_day(scene):
     for hours in (23, 25):
         since = time.time() - hours * 3600
         promise = Delegated(id=f"after{hours}", since=since, session="session", **WHOSE)
-        Ledger(scene.hub).add(promise)
-        await subagents.look(scene.hub, scene.hub.line(PROFILE), promise)
+        scene.promises.add(promise)
+        await subagents.look(scene.poster, scene.connection.client, promise, time.time())
     assert ["has not reported back" in each for each in scene.posts] == [True]
-    assert {each.id for each in Ledger(scene.hub).all()} == {"j1", "after23"}
+    assert {each.id for each in scene.promises.all()} == {"j1", "after23"}

@@ -5,21 +5,22 @@ import math
 
 import pytest
 
+from chips_hermes.features.reminders import wording
 from chips_hermes.hermes import background, cron
 from chips_hermes.hermes.background import Finding
 from chips_hermes.hermes.cron import output
-from chips_hermes.turn import later, prompt
-from chips_hermes.turn.state import Turn
+from chips_hermes.turn import prompt
+from chips_hermes.turn.state import Run, Turn
 
 OURS, THEIRS = "run_" + "A" * 26, "run_" + "B" * 26
 
 
-def mark(turn, leg=0):
-    return Turn(id=turn, entry=0, leg=leg).mark
+def mark(turn, run_index=0):
+    return Turn(id=turn, entry=0, run=Run(index=run_index)).mark
 
 
-def asked(turn, leg=0):
-    return {"role": "user", "content": prompt.heading(mark(turn, leg), 0) + "\n\nGo."}
+def asked(turn, run_index=0):
+    return {"role": "user", "content": prompt.heading(mark(turn, run_index), 0) + "\n\nGo."}
 
 
 def called(tool, result, after=""):
@@ -45,12 +46,12 @@ def test_a_turn_claims_only_the_jobs_that_it_created_itself_in_any_of_its_runs()
         *called("read_file", made("quoted")),
         {"role": "user", "content": "A steer."},
         *called("tool_call", made("second")),
-        asked(OURS, leg=1),
+        asked(OURS, run_index=1),
         *called("cronjob_manage", made("third")),
         asked(THEIRS),
         *called("cronjob", made("later")),
     ]
-    left = background.left_by(messages, mark(OURS, leg=1))
+    left = background.left_by(messages, mark(OURS, run_index=1))
     assert [job.job_id for job in left.jobs] == ["first", "second", "third"]
     assert background.left_by(messages[:3], mark(OURS)) is None
 
@@ -124,4 +125,4 @@ def test_only_a_jobs_own_folder_is_ever_erased(tmp_path, job):
 
 @pytest.mark.parametrize("words", ["# Title", "- one", "1. one", "```\nx\n```", "a | b", "MEDIA:a"])
 def test_a_handle_never_shares_a_line_with_markdown_that_it_would_break(words):
-    assert later.Listener("@Ann").told(words) == f"@Ann\n\n{words}"
+    assert wording.Listener("@Ann").told(words) == f"@Ann\n\n{words}"
