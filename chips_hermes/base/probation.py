@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import lock_descriptor
+
+from chips_hermes.base import lock
 
 _NAME = "upgrade.lock"
 
@@ -16,15 +18,16 @@ _NAME = "upgrade.lock"
 @contextmanager
 def imposed(state: Path) -> Iterator[None]:
     """Hold any bridge that starts on this state. If this process dies, that one goes on."""
-    with FileLock(state / _NAME, mode=0o600):
-        yield
+    with lock.file_lock(state / _NAME, within=-1):
+        try:
+            yield
+        finally:
+            (state / _NAME).unlink(missing_ok=True)
 
 
 def is_imposed(state: Path) -> bool:
-    if not (state / _NAME).exists():
-        return False
     try:
-        with FileLock(state / _NAME, timeout=0, mode=0o600):
-            return False
-    except Timeout:
-        return True
+        with lock.opened(state / _NAME) as descriptor:
+            return not lock_descriptor(descriptor, blocking=False)
+    except FileNotFoundError:
+        return False

@@ -11,6 +11,7 @@ from chips_hermes.service.supervisor import LABEL, Supervisor, call, complaint
 UNIT = f"{LABEL}.service"
 ENABLE_LINGER = 'loginctl enable-linger "$USER"'
 BOOTED = Path("/run/systemd/system")
+_NOT_LOADED = 5  # The exit code for a unit that is not running and could not be read.
 
 
 class Systemd(Supervisor):
@@ -48,7 +49,9 @@ class Systemd(Supervisor):
         _systemctl("restart", UNIT)
 
     def stop(self) -> None:
-        _systemctl("stop", UNIT)
+        result = call("systemctl", "--user", "stop", UNIT)
+        if result.returncode not in (0, _NOT_LOADED):
+            raise ServiceError(complaint(result), _LOOK)
 
     def uninstall(self) -> None:
         try:

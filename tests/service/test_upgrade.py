@@ -2,18 +2,38 @@
 
 import json
 import shlex
+import shutil
+import sqlite3
+import sys
 import tempfile
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
+from chips_hermes.base import probation
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import State, Status
 from chips_hermes.errors import ServiceError
 from chips_hermes.service import installed, systemd, upgrade
 from chips_hermes.service.copy import Copy, copies
+from chips_hermes.store import backups
+from chips_hermes.store.database import Database
+from chips_hermes.store.migrations import FORMAT
 from tests.service.supervisors import Launchd, Systemd
+
+CHECKOUT = Path(__file__).parents[2]
+MIGRATES = """
+import os, pathlib, sys
+sys.path.insert(0, sys.argv[1])
+from chips_hermes.base import probation
+from chips_hermes.store.database import Database
+path = pathlib.Path(sys.argv[2])
+db = Database(path)
+path.with_name("seen").write_text(f"on probation: {probation.is_imposed(path.parent)}")
+os._exit(0)  # As a crash does, this leaves SQLite's log behind.
+"""
 
 
 def reports(state, reason="", pid="$$"):
@@ -34,6 +54,23 @@ def install(script, secrets=None):
         finally:
             upgrade.discard(system, copy)
     return copy
+
+
+@pytest.fixture
+def old_state():
+    path = Paths.of().database
+    path.parent.mkdir(parents=True)
+    return Path(shutil.copy(CHECKOUT / "tests" / "store" / "format-1.db", path))
+
+
+def migrates_and(script):
+    words = [sys.executable, "-c", MIGRATES, str(CHECKOUT), str(Paths.of().database)]
+    return f"{shlex.join(words)}\n{script}"
+
+
+def contents(path):
+    with closing(sqlite3.connect(path)) as state:
+        return state.execute("PRAGMA user_version").fetchone()[0], list(state.iterdump())
 
 
 def files_in(home):
@@ -78,6 +115,48 @@ def test_an_upgrade_that_does_not_run_puts_the_old_service_back(supervisor, scri
     assert supervisor.file.read_text() == text and copies(installed.folder()) == [old]
     assert str(old.service) in supervisor.job.command and supervisor.pid
     assert "old" in installed.kept_variables(Paths.of().config).read_text()
+
+
+@pytest.mark.parametrize("had_a_service", [True, False])
+def test_a_state_that_was_migrated_by_a_copy_that_does_not_run_is_put_back(
+    supervisor, old_state, had_a_service
+):
+    before = contents(old_state)
+    if had_a_service:
+        install(reports(State.OK))
+    with pytest.raises(ServiceError, match="was put back" if had_a_service else "removed again"):
+        install(migrates_and(reports(State.BROKEN, "It is at fault.")))
+    assert old_state.with_name("seen").read_text() == "on probation: True"
+    assert contents(old_state) == before and not backups.made(old_state)
+    assert bool(supervisor.pid) == had_a_service and not probation.is_imposed(old_state.parent)
+
+
+def test_a_copy_that_runs_keeps_the_state_that_it_migrated_and_may_then_act(use, old_state):
+    use(Launchd)
+    install(migrates_and(reports(State.OK)))
+    assert old_state.with_name("seen").read_text() == "on probation: True"
+    assert contents(old_state)[0] == FORMAT and not probation.is_imposed(old_state.parent)
+
+
+def test_the_backup_from_an_earlier_upgrade_is_never_put_back(use, old_state):
+    use(Launchd)
+    install(reports(State.OK))
+    Database(old_state).close()
+    before = contents(old_state)
+    with pytest.raises(ServiceError, match="was put back"):
+        install(migrates_and(reports(State.BROKEN, "It is at fault.")))
+    assert contents(old_state) == before and backups.made(old_state)
+
+
+@pytest.mark.parametrize(
+    ("code", "said"), [(5, "from before was put back"), (1, "Putting things back failed too")]
+)
+def test_a_unit_that_systemd_has_not_loaded_counts_as_stopped_and_no_other_does(use, code, said):
+    supervisor = use(Systemd)
+    install(reports(State.OK))
+    supervisor.failing["stop"] = code, "Failed to stop it."
+    with pytest.raises(ServiceError, match=said):
+        install(reports(State.BROKEN, "It is at fault."))
 
 
 def test_the_report_of_another_process_is_not_taken_for_the_services(supervisor, monkeypatch):
