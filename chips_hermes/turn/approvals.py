@@ -207,7 +207,11 @@ def _show(transition: Transition, ask: Approval) -> None:
 def _answer(transition: Transition, ask: Approval) -> None:
     turn, named = transition.turn, ask.asked.request_id
     by = _before(ask, 0.25)
-    if not named and (transition.now >= by or ask.deny_all):
+    if not ask.repeated:
+        ask.newest_then = turn.run.newest_ask
+    # If the first yes did arrive, a second would go to an ask that was raised since.
+    overtaken = ask.yes and turn.run.newest_ask > max(ask.newest_then, ask.asked.timestamp)
+    if not named and (transition.now >= by or ask.deny_all or overtaken):
         for each in turn.run.approvals:
             each.deny_all = each.stage is not Stage.ALLOWED
     if ask.yes and (ask.deny_all or turn.run.halting_since):

@@ -68,6 +68,7 @@ class Approval(Record):
     deny_all: bool = False  # Its place in Hermes's line is in doubt, so the whole line is denied.
     over: bool = False  # Hermes is past it, which was learnt while it was being answered.
     repeated: bool = False  # An earlier try at answering may have arrived.
+    newest_then: float = 0  # The time of the newest ask that was known at that try.
     retry_at: float = 0
     outcome: Outcome | None = None
 

@@ -7,53 +7,15 @@ from chips_hermes.chips.events import Message, Sender
 from chips_hermes.chips.text import file_name
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import plugin_events as plugin
-from chips_hermes.turn import cards, core, effects, prompt
-from chips_hermes.turn import happenings as happened
-from chips_hermes.turn.state import Phase, Request, Turn
-
-
-class Play:
-    def __init__(self, kind="words", **abilities):
-        self.now = 1000.0
-        move = core.begin(Request(turn="run_1", at=self.now, goal="Go", kind=kind), 1, self.now)
-        self.turn, self.events, self.effects = move.turn, move.events, move.effects
-        self(happened.Asking(**abilities), happened.Accepted("run"), after=0.2)
-
-    def __call__(self, *happenings, after=0):
-        self.now += after
-        for happening in happenings:
-            stored = Turn.model_validate_json(self.turn.model_dump_json(exclude_defaults=True))
-            move = core.advance(stored, happening, self.now)
-            self.turn = move.turn
-            self.events += move.events
-            self.effects += move.effects
-
-    def sent(self, kind):
-        return [event for event in self.events if event.type == kind]
-
-    def asked_for(self, kind):
-        return [effect for effect in self.effects if isinstance(effect, kind)]
-
-    def ask(self, command, **fields):
-        times = {"timestamp": self.now, "deadline": self.now + 60, "patience": 60}
-        self(hermes.ToolStarted(tool="terminal", preview=command))
-        self(hermes.Asked(command=command, **times | fields))
-
-    def decide(self, number, decision, after=0):
-        self(
-            happened.Decided(self.sent("approval.request")[number].approval_id, decision),
-            after=after,
-        )
-
-    def end(self, output="Done.", spent=None, **fields):
-        self(hermes.Ended(**{"status": "completed", "output": output} | fields))
-        self(happened.Tallied(spent))
+from chips_hermes.turn import cards, core, effects, inputs, prompt
+from chips_hermes.turn.state import Phase, Request
+from tests.turn.play import Play
 
 
 def test_words_are_thinking_only_if_a_step_follows():
     play = Play()
     play(hermes.Words(text="Looking."), hermes.ToolStarted(), hermes.Words(text="Done."), after=2)
-    play(happened.Tick(), after=2)
+    play(inputs.Tick(), after=2)
     play.end()
     assert [each.verb_phrase for each in play.sent("run.status")] == ["Thinking…", "Looking."]
 
@@ -63,7 +25,7 @@ def test_thinking_is_sent_at_most_twice_a_second_and_the_newest_wins():
     for number in range(50):
         play(hermes.Words(text=f"Thought {number}", interim=True), after=0.01)
     assert len(play.sent("run.status")) == 2
-    play(happened.Tick(), after=core.due(play.turn) - play.now + 0.001)
+    play(inputs.Tick(), after=core.due(play.turn) - play.now + 0.001)
     assert play.sent("run.status")[-1].verb_phrase == "Thought 49"
 
 
@@ -91,7 +53,7 @@ def test_without_ids_one_card_is_shown_at_a_time():
     play.ask("second")
     assert len(play.sent("approval.request")) == 1
     play.decide(0, "denied")
-    play(happened.Answered(play.asked_for(effects.Answer)[0].approval, "taken"))
+    play(inputs.Answered(play.asked_for(effects.AnswerApproval)[0].approval, "taken"))
     assert play.sent("approval.request")[1].action.input == {"command": "second"}
 
 
@@ -100,14 +62,14 @@ def test_with_ids_both_cards_are_shown_and_answered_by_id():
     play.ask("first", request_id="a")
     play.ask("second", request_id="b")
     play.decide(1, "approved")
-    assert [(each.request_id, each.yes) for each in play.asked_for(effects.Answer)] == [("b", True)]
+    assert [(answer.request_id, choice) for answer, choice in play.answers()] == [("b", "once")]
 
 
 def test_without_ids_a_yes_that_comes_late_denies_the_whole_line():
     play = Play()
     play.ask("first")
     play.decide(0, "approved", after=59.5)
-    assert [(each.yes, each.every) for each in play.asked_for(effects.Answer)] == [(False, True)]
+    assert [(choice, answer.every) for answer, choice in play.answers()] == [("deny", True)]
     assert play.sent("approval.executed")[0].outcome == "skipped"
 
 
@@ -115,8 +77,8 @@ def test_a_card_that_chips_never_expires_is_denied_while_hermes_still_waits():
     play = Play()
     play.ask("first")
     assert play.sent("approval.request")[0].expires_at < core.due(play.turn) < play.now + 60
-    play(happened.Tick(), after=core.due(play.turn) - play.now)
-    assert [each.yes for each in play.asked_for(effects.Answer)] == [False]
+    play(inputs.Tick(), after=core.due(play.turn) - play.now)
+    assert [choice for _, choice in play.answers()] == ["deny"]
 
 
 @pytest.mark.parametrize("command", ["", "x" * 200_001], ids=["unknown", "too long"])
@@ -124,7 +86,7 @@ def test_what_cannot_be_shown_whole_is_denied(command):
     play = Play()
     play.ask(command)
     assert play.sent("approval.request") == []
-    assert [each.yes for each in play.asked_for(effects.Answer)] == [False]
+    assert [choice for _, choice in play.answers()] == ["deny"]
     assert "was denied" in play.sent("message.post")[0].text
 
 
@@ -150,10 +112,10 @@ def test_a_card_that_does_not_matter_is_closed_when_its_call_stops_waiting():
 
 def test_overheard_words_are_heard_only_once_the_model_has_them():
     play = Play(steers=True)
-    play(happened.Steered("msg_1", "one", "overhear"), happened.Handed("msg_1", taken=True))
+    play(inputs.Steered("msg_1", "one", "overhear"), inputs.SteerTaken("msg_1", taken=True))
     assert play.sent("message.heard") == []
     play(hermes.ToolStarted(), hermes.ToolCompleted())
-    play(happened.Steered("msg_2", "two", "overhear"), happened.Handed("msg_2", taken=True))
+    play(inputs.Steered("msg_2", "two", "overhear"), inputs.SteerTaken("msg_2", taken=True))
     play.end(pending_steer="two")
     assert [each.message_id for each in play.sent("message.heard")] == ["msg_1"]
     assert play.turn.phase is Phase.OVER
@@ -161,7 +123,7 @@ def test_overheard_words_are_heard_only_once_the_model_has_them():
 
 def test_words_that_wait_when_a_run_fails_become_the_next_turn():
     play = Play()
-    play(happened.Steered("1", "Mind the heron", "steer"))
+    play(inputs.Steered("1", "Mind the heron", "steer"))
     play.end(status="failed", error="No credit.")
     assert "No credit" in play.sent("run.failed")[0].error
     assert play.asked_for(effects.Requeue) == [effects.Requeue("Mind the heron")]
@@ -177,18 +139,18 @@ def test_the_words_of_a_run_that_reached_a_limit_arrive_before_its_failure():
 def test_an_error_that_hermes_gives_as_an_answer_is_a_failure():
     play = Play()
     output = "⚠️ **Thinking Budget Exhausted**\n\nTry /thinkon low"
-    play(hermes.ending({"status": "completed", "output": output}), happened.Tallied())
+    play(hermes.ending({"status": "completed", "output": output}), inputs.UsageRead())
     assert play.sent("message.post") == []
     assert "(Thinking Budget Exhausted)" in play.sent("run.failed")[0].error
 
 
 def test_a_stop_is_repeated_and_then_given_up():
     play = Play()
-    play(happened.Stopped())
+    play(inputs.Stopped())
     while play.turn.phase is Phase.RUNNING:
-        play(happened.Tick(), after=core.due(play.turn) - play.now)
-    assert len(play.asked_for(effects.Halt)) == 20
-    play(happened.Tallied(hermes.Spent(model="m", input_tokens=5)))
+        play(inputs.Tick(), after=core.due(play.turn) - play.now)
+    assert len(play.asked_for(effects.StopRun)) == 20
+    play(inputs.UsageRead(hermes.Spent(model="m", input_tokens=5)))
     assert [each.type for each in play.events[2:]] == ["usage"]
 
 
@@ -204,7 +166,7 @@ def test_what_the_plugin_reported_is_taken_off_the_runs_usage():
     [("NO_REPLY", []), ("News.", ["run.started", "message.post", "run.completed"])],
 )
 def test_a_heartbeat_shows_nothing_unless_it_has_words(output, kinds):
-    play = Play("beat")
+    play = Play("heartbeat")
     play(hermes.ToolStarted(), hermes.ToolCompleted())
     play.end(output)
     assert [each.type for each in play.events] == kinds

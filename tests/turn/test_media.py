@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chips_hermes.bridge.work.gathering import Bounds, collect
+from chips_hermes.bridge.outbox.collect_files import Bounds, collect
 from chips_hermes.chips.text import units
 from chips_hermes.turn import fences, media
 

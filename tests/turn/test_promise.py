@@ -1,26 +1,27 @@
 """Every message gets one ending, in order, and no command runs twice or without its yes."""
 
-import time
-from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from chips_hermes.turn import asks, core, effects, happenings
+from chips_hermes.turn import core, effects, inputs
 from chips_hermes.turn.state import Phase
-from tests.turn.world import ROOM, World
+from tests.turn.world import World
 
 SEEDS = 100
 
 
 @pytest.fixture
-def play(tmp_path, monkeypatch):
+def play(tmp_path):
     def play(seed):
         world = World(seed, tmp_path / f"{seed}.db")
-        with monkeypatch.context() as patch:
-            patch.setattr(time, "time", lambda: world.now)
+        try:
             world.play(700)
-        with closing(world.bridge.store) as store:
-            check(world, store.rooms[ROOM].notes)
+            check(world, world.bridge.notes)
+            assert not world.bridge.parts.db.rows("SELECT * FROM tasks"), "work was left or failed"
+        finally:
+            world.bridge.parts.close()
         return world
 
     return play
@@ -58,24 +59,39 @@ def test_the_promise_holds_through_repeats_and_crashes(play, first):
     assert sum(len(world.hermes.executed) for world in worlds) > 20
 
 
-def test_it_notices_a_recovery_that_asks_hermes_again(play, monkeypatch):
-    def blindly(move, happening):
-        if move.turn.phase is Phase.ASKING:
-            move.turn.phase = Phase.PREPARING
-        resumed(move, happening)
-
-    phases, resumed = core._TABLE[happenings.Resumed]
-    monkeypatch.setitem(core._TABLE, happenings.Resumed, (phases, blindly))
-    with pytest.raises(AssertionError, match="a message ran twice"):
-        for seed in range(0, SEEDS * 4, 2):
-            play(seed)
+def resume_as_if_never_asked(handle, transition, given):
+    if transition.turn.phase is Phase.ASKING:
+        transition.turn.phase, transition.run.sent = Phase.PREPARING, False
+    handle(transition, given)
 
 
-def test_it_notices_a_yes_that_is_sent_unguarded(play, monkeypatch):
-    def unguarded(**fields):
-        return effects.Answer(**fields | {"strict": False, "newest": float("inf")})
+def ask_again_after_a_lost_answer(handle, transition, given):
+    transition.run.sent = False
+    transition.do(effects.RepeatRequest())
 
-    monkeypatch.setattr(asks, "Answer", unguarded)
-    with pytest.raises(AssertionError, match="a command ran with no yes"):
-        for seed in range(0, SEEDS * 4, 2):
+
+def permit_a_request_with_no_key(handle, transition, given):
+    transition.run.sent = True
+    transition.do(effects.SendRequest(None))
+
+
+def skip_the_last_check(handle, transition, given):
+    handle(transition, inputs.AboutToAnswer(replace(given.answer, strict=False), None))
+
+
+@pytest.mark.parametrize(
+    ("kind", "mistake", "modern", "breach"),
+    [
+        (inputs.Resumed, resume_as_if_never_asked, False, "a message ran twice"),
+        (inputs.AnswerLost, ask_again_after_a_lost_answer, False, "a message ran twice"),
+        (inputs.AboutToSend, permit_a_request_with_no_key, True, "a message ran twice"),
+        (inputs.AboutToAnswer, skip_the_last_check, False, "a command ran with no yes"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_it_notices_a_mistake_in_the_core(play, monkeypatch, kind, mistake, modern, breach):
+    phases, handle = core.TABLE[kind]
+    monkeypatch.setitem(core.TABLE, kind, (phases, partial(mistake, handle)))
+    with pytest.raises(AssertionError, match=breach):
+        for seed in range(modern, SEEDS * 4, 2):
             play(seed)

@@ -1,6 +1,7 @@
 """A room, a Hermes and a bridge that crashes, all moved a step at a time by one seeded dice.
 
-The turn core, the store and `Turns` are the real ones. Time, both servers and all I/O are played.
+The turn core, the state, the driver and the controls are the real ones, so each request and each
+answer leaves on the core's own permit. Time, both servers and all I/O are played.
 """
 
 import contextlib
@@ -8,17 +9,17 @@ import random
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-from chips_hermes.bridge.hooks import Hooks
-from chips_hermes.bridge.turns import Turns
-from chips_hermes.bridge.work import errands
+from chips_hermes.base.clock import Clock
+from chips_hermes.bridge.directory.records import Conversation
+from chips_hermes.bridge.turns.effects import control
+from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.chips import ids
 from chips_hermes.chips.outgoing import AFTER_THE_END
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes.client import Away, Refused
-from chips_hermes.store.records import Room
-from chips_hermes.store.state import Store
-from chips_hermes.turn import core, effects, happenings
+from chips_hermes.turn import core, effects, inputs
 from chips_hermes.turn.state import Phase, Request
+from tests.store.parts import Parts
 
 ROOM = "room"
 PATIENCE = 60
@@ -49,13 +50,16 @@ class Hermes:
     def __init__(self, world, modern):
         self.world, self.dice, self.modern = world, world.dice, modern
         self.runs, self.keys, self.executed, self.allowed_here = {}, {}, [], set()
-        self.steered = []
+        self.steered, self.traces = [], {}
 
-    def start(self, words, key):
+    def start(self, words, key, trace):
+        """Start a run. `trace` stands for the mark in its input, by which it can be found."""
         if self.modern and key in self.keys:
             return self.keys[key]
         run = Run(f"run{len(self.runs)}", words, self.dice.randrange(4))
-        self.runs[run.id], self.keys[key] = run, run.id
+        self.runs[run.id], self.traces[trace] = run, run.id
+        if key:
+            self.keys[key] = run.id
         return run.id
 
     def emit(self, run, event):
@@ -173,68 +177,105 @@ class Chips:
         assert kind != "approval.resolved", "only a person closes a card that matters"
 
 
-class Bridge(Turns):
-    """Keeps each effect as a generator that the world moves on, in place of a task."""
+class WorldClock(Clock):
+    def __init__(self, world):
+        self.world = world
 
-    def __init__(self, world, store):
-        self.world, self.store = world, store
-        courier = SimpleNamespace(send=self.keep)
-        super().__init__(SimpleNamespace(store=self.store, courier=courier, hooks=Hooks()))
-        self.job, self.errands = None, []
+    def now(self):
+        return self.world.now
 
-    def keep(self, room, *events):
-        for event in events:
-            self.store.outbox.add(room, event.idempotency_key, event.model_dump(mode="json"))
+
+CONTROLS = {
+    effects.StopRun: control.stop,
+    effects.SteerRun: control.steer,
+    effects.AnswerApproval: control.answer,
+}
+
+
+class Bridge:
+    """Keeps each job as a generator that the world moves on, in place of a task."""
+
+    def __init__(self, world, parts):
+        self.world, self.parts, self.turns = world, parts, parts.turns
+        self.job, self.controls = None, []
+        self.turns.carry_out = self.carry_out
+        parts.outbox.send = self.send
+
+    @property
+    def turn(self):
+        return self.turns.current(ROOM)
+
+    @property
+    def notes(self):
+        return self.parts.conversations[ROOM].notes
+
+    def send(self, conversation, *events):
+        type(self.parts.outbox).send(self.parts.outbox, conversation, *events)
         self.world.maybe(Crash(), 0.004)  # In the middle of a transaction.
 
-    def _act(self, room, move):
-        if move.turn.phase is Phase.OVER:
+    def context(self, turn):
+        agent = SimpleNamespace(connection=SimpleNamespace(client=self.world.hermes))
+        workplaces = SimpleNamespace(context=lambda _: agent)
+        return TurnContext(self.turns, self.parts.conversations, workplaces, ROOM, turn)
+
+    def carry_out(self, _, transition):
+        context = self.context(transition.turn.id)
+        if transition.turn.phase is Phase.OVER:
             self.job = None
-        for effect in move.effects:
+        for effect in transition.effects:
             if isinstance(effect, effects.Job):
-                self.job = (move.turn.id, self.do(effect))
-            elif isinstance(effect, effects.Errand):
-                self.errands.append((move.turn.id, effect))
+                self.job = (context, self.do(context, effect))
+            elif isinstance(effect, effects.Control):
+                self.controls.append((context, effect))
 
-    def do(self, effect):
-        if isinstance(effect, effects.Start):
-            yield from self.start()
-        elif isinstance(effect, effects.Follow):
+    def do(self, context, effect):
+        if isinstance(effect, effects.StartRun):
+            yield from self.start(context)
+        elif isinstance(effect, effects.RepeatRequest):
+            yield from self.post(context)
+        elif isinstance(effect, effects.FollowRun):
             yield from self.follow(effect.fresh)
-        elif isinstance(effect, effects.Gather):
-            yield happenings.Gathered(("It was not sent.",))
+        elif isinstance(effect, effects.CollectFiles):
+            yield inputs.FilesCollected(("It was not sent.",))
         else:
-            yield happenings.Tallied(hermes.Spent(model="m", input_tokens=1))
+            yield inputs.UsageRead(hermes.Spent(model="m", input_tokens=1))
 
-    def start(self):
+    def start(self, context):
         world, modern = self.world, self.world.hermes.modern
-        unsure = self.current(ROOM).phase is Phase.ASKING
-        while not unsure:
-            told = list(self.store.rooms[ROOM].notes)
-            yield happenings.Asking(3600 * modern, modern, len(told))
-            turn = self.current(ROOM)
-            first = [self.store.queue.request(turn.entry)] * (turn.leg == 0)
-            world.bodies[turn.id, turn.leg] = told + first + turn.words
-            if not world.unlucky():
-                break
-            yield happenings.Deferred("Hermes is busy.", world.now + 600)
-        turn = self.current(ROOM)
-        key = (turn.id, turn.leg)
-        first = [self.store.queue.request(turn.entry)] * (turn.leg == 0)
-        words = world.bodies.get(key) or self.store.rooms[ROOM].notes + first + turn.words
-        if not modern and world.unlucky():
-            world.in_doubt += words
-            yield happenings.Accepted(None)
-        run = world.hermes.start(words, key)
-        yield None
-        yield happenings.Accepted(run if modern or not world.unlucky() else None)
+        while True:
+            with self.parts.db.transaction():
+                told = self.notes
+                context.feed(inputs.Asking(3600 * modern, modern, len(told)))
+                turn = context.turn
+                first = [context.request.words] * (turn.run.index == 0)
+                world.bodies[turn.id, turn.run.index] = told + first + turn.run.words
+            yield None
+            yield from self.post(context)
+
+    def post(self, context):
+        """Ask for the run, if the core permits it. Goes on only after a `Deferred`."""
+        world, run = self.world, (context.id, context.turn.run.index)
+        permit = context.ask(effects.SendRequest, inputs.AboutToSend(world.hermes.modern))
+        lost = inputs.AnswerLost("Hermes did not answer.", world.now + 600)
+        if permit is None:
+            yield None
+        elif world.unlucky():
+            yield inputs.Deferred("Hermes is busy.", world.now + 600)
+        elif world.unlucky():
+            yield lost
+        else:
+            started = world.hermes.start(world.bodies[run], permit.idempotency_key, run)
+            yield None
+            yield lost if world.unlucky() else inputs.Accepted(started)
 
     def follow(self, fresh):
-        world, turn = self.world, self.current(ROOM)
-        run = world.hermes.runs.get(turn.run or world.hermes.keys.get((turn.id, turn.leg)))
+        world, turn = self.world, self.turn
+        asked = (turn.id, turn.run.index)
+        run = world.hermes.runs.get(turn.run.id or world.hermes.traces.get(asked))
         if run is None:
+            world.in_doubt += world.bodies[asked]
             yield hermes.Ended(status="unknown")
-        streaming = turn.run and (fresh or world.hermes.modern)
+        streaming = turn.run.id and (fresh or world.hermes.modern)
         at = 0  # A resumed stream repeats what was heard.
         while streaming and not run.forgotten:
             if at < len(run.events):
@@ -245,7 +286,7 @@ class Bridge(Turns):
             streaming = not world.unlucky(0.02)
         yield hermes.StreamLost()
         while not (run.ended or run.forgotten):
-            ask = turn.run and world.hermes.asked_last(run)
+            ask = turn.run.id and world.hermes.asked_last(run)
             alone = world.hermes.modern or len(run.waiting) + len(run.results) == 1
             polled = {"polled": True, "seq": None} | ({} if alone else {"command": ""})
             yield ask.model_copy(update=polled) if ask else None
@@ -253,28 +294,24 @@ class Bridge(Turns):
 
     def move_on(self):
         if self.job:
-            turn, job = self.job
-            if happening := next(job):
-                self.feed(ROOM, happening, turn)
+            context, job = self.job
+            if given := next(job):
+                context.feed(given)
 
-    def run_an_errand(self):
-        if not self.errands:
+    def run_a_control(self):
+        if not self.controls:
             return
-        turn, effect = self.errands.pop(self.world.dice.randrange(len(self.errands)))
-        doer = {effects.Halt: errands.halt, effects.Hand: errands.hand}.get(type(effect))
-        line = SimpleNamespace(client=self.world.hermes)
-        work = SimpleNamespace(seat=SimpleNamespace(line=line), in_order=contextlib.nullcontext())
-        work.is_halting = bool((now := self.current(ROOM)) and now.halting_since)
+        context, effect = self.controls.pop(self.world.dice.randrange(len(self.controls)))
         try:
-            (doer or errands.answer)(work, effect).send(None)
+            CONTROLS[type(effect)](context, effect).send(None)
         except StopIteration as done:
             if done.value:
-                self.world.outcomes.append((turn, done.value))
+                self.world.outcomes.append((context, done.value))
 
     def tick(self):
-        turn = self.current(ROOM)
+        turn = self.turn
         if turn and (due := core.due(turn)) is not None and due <= self.world.now:
-            self.feed(ROOM, happenings.Tick())
+            self.turns.feed(ROOM, inputs.Tick())
 
 
 class World:
@@ -283,8 +320,9 @@ class World:
         self.hermes, self.chips = Hermes(self, modern=seed % 2 == 1), Chips()
         self.messages, self.steers, self.stream = [], [], []
         self.bodies, self.in_doubt, self.outcomes, self.crashes = {}, [], [], 0
-        self.bridge = Bridge(self, Store(path))
-        self.bridge.store.rooms.save(Room(ROOM, "agent", "space", "session"))
+        self.bridge = Bridge(self, Parts(path, WorldClock(self)))
+        conversation = Conversation(id=ROOM, agent="agent", space="space", session="session")
+        self.bridge.parts.conversations.save(conversation)
 
     def unlucky(self, chance=0.1):
         return not self.calm and self.dice.random() < chance
@@ -305,17 +343,17 @@ class World:
                 return
             for action in (*self.routine, self.decide):
                 self.step(action)
-        raise AssertionError(f"A turn hangs: {self.bridge.current(ROOM)!r}")
+        raise AssertionError(f"A turn hangs: {self.bridge.turn!r}")
 
     @property
     def routine(self):
         bridge = self.bridge
-        mine = [bridge.move_on, bridge.move_on, bridge.run_an_errand, bridge.tick, self.conclude]
+        mine = [bridge.move_on, bridge.move_on, bridge.run_a_control, bridge.tick, self.conclude]
         return [*mine, self.hear, self.deliver, self.deliver, self.let_hermes_work]
 
     def is_at_rest(self):
-        store = self.bridge.store
-        return not (self.stream or store.queue.rooms() or store.outbox.rooms())
+        parts = self.bridge.parts
+        return parts.queue.is_empty() and not (self.stream or parts.outbox.conversations())
 
     def step(self, action):
         self.now += 0.02
@@ -326,15 +364,12 @@ class World:
 
     def crash(self):
         self.crashes += 1
-        store = self.bridge.store
+        parts = self.bridge.parts
         if self.crashes % 4 == 0:  # Opening the file is most of the time that a play takes.
-            store.close()
-            store = Store(self.path)
-        self.outcomes, self.bridge = [], Bridge(self, store)
-        turn = self.bridge.current(ROOM)
-        if turn and turn.phase is Phase.ASKING and not self.hermes.modern:
-            self.in_doubt += turn.words
-        self.step(self.bridge.resume)
+            parts.close()
+            parts = Parts(self.path, WorldClock(self))
+        self.outcomes, self.bridge = [], Bridge(self, parts)
+        self.step(self.bridge.turns.resume)
 
     def sleep(self):
         self.now += self.dice.choice([5, PATIENCE - 3, PATIENCE - 1, PATIENCE + 10])
@@ -353,13 +388,13 @@ class World:
 
     def conclude(self):
         if self.outcomes:
-            turn, outcome = self.outcomes.pop(0)
-            self.bridge.feed(ROOM, outcome, turn)
+            context, outcome = self.outcomes.pop(0)
+            context.feed(outcome)
 
     def say(self):
         self.messages.append(ids.derive("run", len(self.messages)))
         request = Request(turn=self.messages[-1], at=self.now, goal="Go", words=self.messages[-1])
-        self.stream.append(lambda: self.bridge.add(self.bridge.store.rooms[ROOM], request))
+        self.stream.append(lambda: self.bridge.turns.add(ROOM, request))
 
     def running(self):
         return next((run for run, state in self.chips.state.items() if state == "running"), None)
@@ -369,11 +404,11 @@ class World:
         request = Request(turn=ids.derive("run", words), at=self.now, goal="Go", words=words)
 
         def route():
-            turn, bridge = self.bridge.current(ROOM), self.bridge
+            turn, parts = self.bridge.turn, self.bridge.parts
             if turn is None or turn.stopped:
-                bridge.add(bridge.store.rooms[ROOM], request)
-            elif bridge.store.past.add_turn(request.turn, ROOM, self.now):
-                bridge.feed(ROOM, happenings.Steered(request.turn, words, mode))
+                parts.turns.add(ROOM, request)
+            elif parts.history.add_turn(request.turn, ROOM, self.now):
+                parts.turns.feed(ROOM, inputs.Steered(request.turn, words, mode))
 
         if self.running():
             self.steers.append((words, request.turn))
@@ -383,7 +418,7 @@ class World:
         if run := self.running():
             self.chips.state[run] = "cancelled"
             self.chips.endings.append(run)
-            self.stream.append(lambda: self.bridge.feed(ROOM, happenings.Stopped(), run))
+            self.stream.append(lambda: self.bridge.turns.feed(ROOM, inputs.Stopped(), run))
 
     def decide(self):
         if pending := [card for card in self.chips.cards if card not in self.chips.decisions]:
@@ -392,20 +427,20 @@ class World:
             self.chips.decisions[card], run = decision, self.chips.cards[card][0]
 
             def route():
-                if not self.bridge.feed(ROOM, happenings.Decided(card, decision), run):
+                if not self.bridge.turns.feed(ROOM, inputs.Decided(card, decision), run):
                     self.chips.outcomes.setdefault(card, "skipped")
 
             self.stream.append(route)
 
     def hear(self):
         if self.stream:
-            with self.bridge.store.transaction():
+            with self.bridge.parts.db.transaction():
                 self.stream[0]()
             if not self.unlucky():  # Otherwise it is heard again.
                 self.stream.pop(0)
 
     def deliver(self):
-        for _, event in self.bridge.store.outbox.waiting(ROOM, 1):
+        for event in self.bridge.parts.outbox.waiting(ROOM, 1):
             self.chips.take(event)
             if not self.unlucky():  # Otherwise the ack is lost.
-                self.bridge.store.outbox.remove(event["idempotency_key"])
+                self.bridge.parts.outbox.remove(event["idempotency_key"])
