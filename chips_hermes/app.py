@@ -129,7 +129,7 @@ class _App:
         self._plugin = PluginServer(
             runtime, state, chips, conversations, history, outbox, turns, dial
         )
-        Briefs(runtime, conversations, workplaces, outbox, turns, dial, self._plugin)
+        Briefs(runtime, conversations, profiles, workplaces, outbox, turns, dial, self._plugin)
 
         control = ControlServer(runtime, state)
         self._report = Report(runtime, config, chips, directory, profiles)

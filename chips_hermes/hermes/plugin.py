@@ -1,7 +1,5 @@
-"""The bridge's side of its plugin: where it is installed, and the briefs that it is left."""
+"""Where the bridge's plugin is installed, and whether a gateway has loaded it."""
 
-import json
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,27 +37,3 @@ def loaded(profile: Profile, pid: int | None) -> bool:
             if (place / "turns" / f"{pid}.loaded").stat().st_mtime >= changed:
                 return True
     return False
-
-
-def leave_brief(profile: Profile, mark: str, brief: Mapping[str, object]) -> None:
-    """Tells the plugin that a run is the bridge's, even while the bridge is away."""
-    for place in installed(profile):
-        (place / "turns").mkdir(mode=0o700, exist_ok=True)
-        draft = place / "turns" / f".{mark}"
-        draft.write_text(json.dumps(brief))
-        draft.replace(place / "turns" / f"{mark}.json")
-
-
-def run_of(profile: Profile, mark: str) -> str | None:
-    """The id of the run that took up a brief."""
-    for place in installed(profile):
-        with suppress(OSError, ValueError):
-            return (place / "turns" / f"{mark}.run").read_text() or None
-    return None
-
-
-def take_brief(profile: Profile, mark: str) -> None:
-    for home in homes(profile):
-        for suffix in ("json", "run"):
-            with suppress(OSError):
-                (folder(home) / "turns" / f"{mark}.{suffix}").unlink()

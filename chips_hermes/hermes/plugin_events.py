@@ -16,6 +16,9 @@ class CallStarted(Event):
     tool: str = "tool"
     preview: str = ""
     subagent: bool = False
+    # Where Hermes would mask a part of the command in an ask: its text, and the one to show.
+    masked: str = ""
+    command: str = ""
 
 
 class CallEnded(Event):
@@ -57,6 +60,8 @@ class Gated(Event):
     input: Mapping[str, str]
     risk: tuple[str, ...]
     danger: str
+    struck: bool = False  # A secret was struck from what will be run.
+    masked: str = ""  # The command as an ask of Hermes's would hold it.
     digest: str = ""  # Of the arguments as they are, before any secret was struck.
     deadline: float
 

@@ -1,21 +1,22 @@
 """The chips-hermes plugin for Hermes. `chips-hermes setup` copies this folder into a profile.
 
-It runs in Hermes's interpreter, so it uses only the standard library. It acts only in a run for
-which the bridge has left a brief, and in that run's sub-agents.
+It runs in Hermes's interpreter, so it uses only the standard library. It acts only in the bridge's
+runs, and in the agents that work for them.
 """
 
 from typing import Any
 
-from . import calls, link, questions, runs
+from . import calls, link, questions, runs, usage
 
 
 def register(ctx: Any) -> None:
-    # First, so that the dial holds even if Hermes refuses what follows.
+    # First, so that the guard holds even if Hermes refuses what follows.
     ctx.register_middleware("tool_execution", calls.around)
+    ctx.register_middleware("llm_execution", runs.around_the_model)
     ctx.register_hook("pre_llm_call", runs.began)
     ctx.register_hook("subagent_start", runs.delegated)
-    ctx.register_hook("pre_api_request", runs.calling_the_model)
-    ctx.register_hook("post_api_request", runs.model_answered)
     ctx.register_hook("on_session_end", runs.ended)
+    ctx.register_hook("pre_api_request", usage.calling_the_model)
+    ctx.register_hook("post_api_request", usage.model_answered)
     ctx.register_tool(questions.NAME, "chips", questions.SCHEMA, questions.ask)
     link.note_loaded()

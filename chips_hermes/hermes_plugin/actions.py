@@ -1,5 +1,6 @@
-"""What a tool call is, in the terms of Chips's dial, and how it is shown."""
+"""What a tool call is, in the terms of Chips's dial. It is judged by its real arguments."""
 
+import contextlib
 import json
 import re
 from typing import Any, NamedTuple
@@ -10,43 +11,53 @@ from . import host
 READ, WRITE, MATTERS = 0, 1, 2
 
 _READS = {
+    "a2a_history": "session.view",
+    "a2a_list": "agent.list",
+    "clarify": "question.view",
+    "kanban_attachments": "task.list",
+    "kanban_list": "task.list",
+    "kanban_show": "task.view",
+    "project_list": "project.list",
     "read_file": "file.read",
     "search_files": "file.search",
     "session_search": "session.search",
     "skill_view": "skill.view",
     "skills_list": "skill.list",
     "todo": "plan.view",
+    "todo_list": "plan.view",
     "tool_describe": "tool.view",
     "tool_search": "tool.search",
     "vision_analyze": "image.view",
 }
-_WRITES = {"write_file": "file.write", "patch": "file.edit", "execute_code": "code.exec"}
+_KINDS = {"write_file": "file.write", "patch": "file.edit", "execute_code": "code.exec"}
+_PROCESSES = ("process", "process_manage")
 _LOOKING = {
-    "process": ("list", "poll", "log", "wait"),
-    "cronjob": ("list",),
-    "cronjob_manage": ("list",),
+    **dict.fromkeys(_PROCESSES, ("list", "poll", "log", "wait")),
+    **dict.fromkeys(("cronjob", "cronjob_manage", "delegate_task", "desktop_project"), ("list",)),
 }
-_DELETING = ("delete", "remove", "remove_file")
-# By the start of a tool's name.
+# They change things on this machine alone.
+_WRITES = re.compile(
+    r"terminal|memory|skill_manage|video_analyze|kanban_\w+|project_(create|switch)"
+    r"|(annotate|desktop)_preview|(close|read)_terminal|focus_pane|gui_tour|react_to_message"
+    r"|read_window_below|set_theme|setup_beat|show_tip"
+)
 _RISKS = {
-    "web_": "external",
-    "x_search": "external",
-    "browser_": "external",
-    "image_generate": "external",
-    "video_generate": "external",
-    "ha_call": "external",
-    "send_": "external_communication",
-    "discord": "external_communication",
+    "external_communication": re.compile(
+        r"(send_|discord|yb_send_)\w*|feishu_drive_(add|reply)_comment|a2a_(call|orchestrate)"
+    ),
+    "external": re.compile(
+        r"(web|browser|a2a|feishu|ha|mqtt|spotify|xai|yb)_\w+|x_search|(image|video)_generate"
+        r"|text_to_speech|computer_use|drive_preview|kanban_attach_url|manage_(catalog|connections)"
+    ),
 }
+_DELETING = {"delete", "remove", "remove_file"}
+_PATCH_DELETES = re.compile(r"\*\*\*\s*Delete\s+File", re.IGNORECASE)
 # Chips reads each command itself. This is for when it cannot be asked, so it errs towards asking.
 _GRAVE = re.compile(
     r"(?<![\w.-])(rm|rmdir|unlink|shred|dd|mkfs\S*|sudo|su|doas|ssh|scp|sftp|rsync|curl|wget|nc"
     r"|shutdown|reboot|eval|push|publish|delete|destroy|-delete|git\b.{0,200}\b(reset|clean))(?![\w-])"
 )
-_SECRET = re.compile(r"(?i)password|passphrase|secret|token$|api[_-]?key|authorization|cookie")
-_OPERATORS = re.compile(r"([;|&<>()`\n]+)")
-_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:\n[A-Za-z0-9+/=]{16,}+)++")
-_TELLING = ("command", "path", "query", "pattern", "url", "urls", "goal", "question", "name")
+_QUOTING = re.compile(r"""\\\n|["'\\]""")
 
 
 class Action(NamedTuple):
@@ -56,56 +67,48 @@ class Action(NamedTuple):
     danger: str = ""  # Why Hermes's own guard flags it.
 
 
+def is_known(tool: str) -> bool:
+    """Say whether a tool has a class of its own. Any other, such as an MCP server's, is a write."""
+    named = tool in _READS or tool in _KINDS or tool in _LOOKING
+    return named or any(names.fullmatch(tool) for names in (_WRITES, *_RISKS.values()))
+
+
 def action_of(tool: str, arguments: dict[str, Any]) -> Action:
     name = re.sub(r"[^a-z0-9]+", "_", tool.lower())[:100]
-    verb = arguments.get("action")
+    verbs = _verbs(arguments)
     if tool == "terminal":
         command = str(arguments.get("command"))
         danger = host.danger_in(command)
-        grave = danger or _GRAVE.search(command)
-        return Action("shell.exec", MATTERS if grave else WRITE, danger=danger)
+        return Action("shell.exec", MATTERS if danger or _is_grave(command) else WRITE, (), danger)
     if tool in _READS:
         return Action(_READS[tool], READ)
-    if verb in _LOOKING.get(tool, ()):
+    if verbs and verbs <= set(_LOOKING.get(tool, ())):
         return Action(f"{name}.list", READ)
-    if risks := tuple(risk for start, risk in _RISKS.items() if tool.startswith(start)):
-        return Action(f"tool_{name}.call", MATTERS, risks)
-    if verb in _DELETING or (tool == "patch" and "*** Delete File" in str(arguments.get("patch"))):
+    for risk, names in _RISKS.items():
+        if names.fullmatch(tool):
+            return Action(f"tool_{name}.call", MATTERS, (risk,))
+    patch = str(arguments.get("patch")) if tool == "patch" else ""
+    if verbs & _DELETING or _PATCH_DELETES.search(patch):
         return Action(f"tool_{name}.delete", MATTERS, ("destructive",))
+    typed = str(arguments.get("data", "")) if tool in _PROCESSES else ""  # Perhaps into a shell.
+    if typed and (host.danger_in(typed) or _is_grave(typed)):
+        return Action(f"tool_{name}.call", MATTERS, ("destructive",))
     # Never a kind that ends in the tool's own name: Chips would take `..._get` for a read.
-    return Action(_WRITES.get(tool, f"tool_{name}.call"), WRITE)
+    return Action(_KINDS.get(tool, f"tool_{name}.call"), WRITE)
 
 
-def shown(arguments: dict[str, Any]) -> dict[str, str]:
-    """Every argument, as text, without secrets."""
-    struck = _struck(arguments)
-    for name in ("command", "code"):
-        if isinstance(arguments.get(name), str):
-            struck[name] = _struck_in_pieces(arguments[name])
-    return {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for name, value in struck.items()
-    }
+def _is_grave(command: str) -> bool:
+    return any(_GRAVE.search(text) for text in (command, _QUOTING.sub("", command)))
 
 
-def preview(arguments: dict[str, Any]) -> str:
-    telling = [arguments.get("action"), *(arguments.get(name) for name in (*_TELLING, "code"))]
-    words = [" ".join(map(str, each)) if isinstance(each, list) else each for each in telling]
-    return host.without_secrets(" ".join([str(each) for each in words if each][:2])[:4000])
-
-
-def _struck_in_pieces(command: str) -> str:
-    """Hermes strikes a value up to the next space, which could hide a command that follows it."""
-    pieces = _OPERATORS.split(_PRIVATE_KEY.sub("\n[private key]", command))
-    return "".join(host.without_secrets(piece) if piece.strip() else piece for piece in pieces)
-
-
-def _struck(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {
-            str(name): "[secret]" if _SECRET.search(str(name)) else _struck(inner)
-            for name, inner in value.items()
-        }
-    if isinstance(value, list):
-        return [_struck(each) for each in value]
-    return host.without_secrets(value) if isinstance(value, str) else value
+def _verbs(arguments: object) -> set[str]:
+    """Collect what a call does: its `action`, and that of each of its `operations`."""
+    if isinstance(arguments, str):  # Hermes takes a list that a model has written as JSON.
+        with contextlib.suppress(ValueError):
+            return _verbs(json.loads(arguments))
+    if isinstance(arguments, list):
+        return {verb for operation in arguments for verb in _verbs(operation)}
+    if not isinstance(arguments, dict):
+        return set()
+    verb = str(arguments.get("action") or "").strip().lower()
+    return _verbs(arguments.get("operations")) | ({verb} if verb else set())

@@ -1,7 +1,6 @@
-"""Around each tool call: the dial before it, the step, and words for the model after it."""
+"""Around each tool call: the guard before it, the step, and words for the model after it."""
 
 import contextlib
-import hashlib
 import json
 import logging
 import time
@@ -11,12 +10,12 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from . import actions, host, questions, runs
+from . import guard, host, runs, showing
 from .link import Link
+from .runs import Outside, Role, Run
 
 log = logging.getLogger(__name__)
 
-_NO_YES = "BLOCKED: this needs a person's yes in Chips, and {why}. Do not try another way to do it."
 _SMART = "auto-approved by smart approval"
 # Hermes may cut a long result, and marks these tools' results as not to be obeyed.
 _ROOM_FOR_WORDS = 20_000
@@ -24,52 +23,57 @@ _UNTRUSTED = ("web_", "browser_", "mcp_")
 _TAKE_A_PATH = ("read_file", "write_file", "patch", "search_files")
 _within: ContextVar[object] = ContextVar("chips_call", default=None)
 
+Call = Callable[[Any], Any]
 
-def around(
-    tool_name: str, args: dict[str, Any], next_call: Callable[[Any], Any], **ids: Any
-) -> Any:
-    """Hermes lets a call through if this raises, so nothing before `next_call` may."""
-    run, call = runs.find(**ids), (ids.get("task_id"), ids.get("tool_call_id"), tool_name)
+
+def around(tool_name: str, args: dict[str, Any], next_call: Call, **ids: Any) -> Any:
+    """Make a call, or refuse it. Hermes lets it through if this raises before `next_call`."""
+    names = {name: str(ids.get(name) or "") for name in ("turn_id", "task_id", "session_id")}
+    place, call = runs.find(**names), (names["task_id"], ids.get("tool_call_id"), tool_name)
     # 0.19 passes a call that runs beside others through here twice, one inside the other.
-    if run is None or _within.get() == call:
+    if ids.get("tool_call_id") and _within.get() == call:
         return next_call(args)
-    token = _within.set(call)
+    if place is Outside.UNPLACED:
+        return guard.UNPLACED.result
+    within, calling = _within.set(call), runs.calling.set(place)
     try:
-        return _call(run, tool_name, args, next_call, direct=bool(ids.get("tool_call_id")))
+        if isinstance(place, Outside):
+            return next_call(args)
+        return _call(place, tool_name, args, next_call, direct=bool(ids.get("tool_call_id")))
     finally:
-        _within.reset(token)
+        _within.reset(within)
+        runs.calling.reset(calling)
 
 
-def _call(
-    run: runs.Run,
-    tool_name: str,
-    args: dict[str, Any],
-    next_call: Callable[[Any], Any],
-    direct: bool,
-) -> Any:
+def _call(run: Run, tool_name: str, args: dict[str, Any], next_call: Call, direct: bool) -> Any:
     step = {"call": uuid.uuid4().hex, "tool": tool_name}
+    is_step = run.role is not Role.REVIEW
     try:
-        shown = {"preview": actions.preview(args), "subagent": run.subagent}
+        shown = showing.step(tool_name, args) | {"subagent": run.role is Role.SUBAGENT}
         args = _placed(tool_name, args, run.link.brief["folder"])
-        run.link.tell({"type": "started"} | step | shown)
-        refusal = _refusal(run.link, step, args)
+        if is_step:
+            run.link.tell({"type": "started"} | step | shown)
+        refusal = guard.judge(run, step, args)
     except Exception:
         log.exception("The chips plugin failed, so a call of %s was not let through.", tool_name)
-        refusal = "the chips plugin failed (see Hermes's log)"
+        refusal = guard.FAULT
+    if not is_step:
+        return refusal.result if refusal else next_call(args)
     if refusal:
-        error = f"It was not run: {refusal}."
+        error = f"It was not run: {refusal.why}."
         run.link.tell({"type": "ended", "error": error, "ran": False} | step)
-        return json.dumps({"error": _NO_YES.format(why=refusal)})
+        return refusal.result
 
     began, result = time.monotonic(), json.dumps({"error": "The tool failed."})
     try:
-        result = next_call(args)
+        with host.attended() if tool_name == "execute_code" else contextlib.nullcontext():
+            result = next_call(args)
     finally:
         answer = run.link.tell(
             {"type": "ended", "seconds": time.monotonic() - began} | step | _outcome(result)
         )
     # A call that code makes has no id, and its result does not go to the model.
-    speaks = direct and not (run.subagent or tool_name.startswith(_UNTRUSTED))
+    speaks = direct and run.role is Role.MAIN and not tool_name.startswith(_UNTRUSTED)
     if speaks and isinstance(result, str) and len(result) < _ROOM_FOR_WORDS:
         return result + _words(run.link, answer.get("words", {}))
     return result
@@ -81,24 +85,6 @@ def _placed(tool: str, arguments: dict[str, Any], folder: str | None) -> dict[st
     if folder and tool in _TAKE_A_PATH and isinstance(path, str) and not path.startswith("~"):
         return arguments | {"path": str(Path(folder, path))}
     return arguments
-
-
-def _refusal(link: Link, step: dict[str, str], arguments: dict[str, Any]) -> str:
-    level = link.brief["level"]
-    if level is None or step["tool"] == questions.NAME:
-        return ""
-    action = actions.action_of(step["tool"], arguments)
-    # A person's rule may ask about, or forbid, what the level alone would let through.
-    ruled = link.brief["has_rules"]
-    if level > action.asks_up_to and not (ruled and action.asks_up_to > actions.READ):
-        # Chips reads a command better than the plugin does, if it is there to be asked.
-        command = action.kind == "shell.exec" and level == actions.MATTERS
-        if not ((command or ruled) and link.tell({"type": "ping"}).get("chips")):
-            return ""
-    asked = {"type": "gate", "input": actions.shown(arguments)} | step | action._asdict()
-    exactly = json.dumps(arguments, sort_keys=True).encode()
-    answer = link.ask(asked | {"digest": hashlib.sha256(exactly).hexdigest()})
-    return "" if answer.get("allow") is True else str(answer.get("why") or "none came in time")
 
 
 def _outcome(result: object) -> dict[str, object]:

@@ -4,6 +4,8 @@ import contextlib
 import functools
 import importlib
 import logging
+import sys
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -32,6 +34,24 @@ def waiting_for_a_person() -> AbstractContextManager[object]:
 def run_id() -> str:
     modules = "tools.approval_context tools.approval"
     return str(_borrow(modules, "get_current_session_key", default="") or "")
+
+
+@contextlib.contextmanager
+def attended() -> Iterator[None]:
+    """Have Hermes ask about a script, where 0.22 would refuse it as if nobody could answer.
+
+    It judges that by the platform's name alone, though a run of the API can raise an ask.
+    """
+    variables = getattr(sys.modules.get("gateway.session_context"), "_VAR_MAP", {})
+    platform = variables.get("HERMES_SESSION_PLATFORM")
+    if platform and _borrow("tools.approval_context", "_is_unattended_platform_approval_context"):
+        token = platform.set("chips")
+        try:
+            yield
+        finally:
+            platform.reset(token)
+    else:
+        yield
 
 
 def start_in(task: str, folder: str | None) -> None:

@@ -34,24 +34,45 @@ def note_loaded() -> None:
                 earlier.unlink()
 
 
+def _read(name: str) -> Message:
+    fields = json.loads((BRIEFS / name).read_bytes())
+    if not isinstance(fields, dict):
+        raise ValueError(f"{name} is damaged.")  # noqa: TRY004
+    return fields
+
+
 class Link:
-    def __init__(self, mark: str) -> None:
+    """What one run shares with the agents that work for it."""
+
+    def __init__(self, mark: str, brief: Message) -> None:
         self.mark = mark
+        self.brief = brief  # As last read. What decides about a call reads it afresh.
         self.taken: set[str] = set()
         self.summary = ""
-        self._brief: Message | None = None
         self._silent_until = 0.0
 
-    @property
-    def brief(self) -> Message:
-        """Read each time, since the dial may turn. Raises if it cannot be."""
+    @classmethod
+    def of(cls, mark: str) -> "Link | None":
+        """Link to the run with this mark, if it has a brief that can be read."""
         try:
-            self._brief = json.loads((BRIEFS / f"{self.mark}.json").read_bytes())
-        except FileNotFoundError:  # The turn has ended, and a sub-agent has not.
-            if self._brief is None:
-                raise
-        assert isinstance(self._brief, dict)
-        return self._brief
+            return cls(mark, _read(f"{mark}.json"))
+        except (OSError, ValueError):
+            return None
+
+    def read_brief(self) -> Message:
+        """Read the brief as it is now. Raises if it cannot be."""
+        self.brief = _read(f"{self.mark}.json")
+        with contextlib.suppress(OSError):  # The bridge clears away those that nothing uses.
+            os.utime(BRIEFS / f"{self.mark}.json")
+        return self.brief
+
+    def read_dial(self) -> Message:
+        """Read where the room's dial stands now. Raises if it cannot be."""
+        if "dial" not in self.brief:  # From a bridge that was put back to its first release.
+            return self.brief
+        dial = _read(self.brief["dial"])
+        setting: Message = dial["rooms"].get(self.brief["room"], dial["elsewhere"])
+        return setting
 
     def begin(self) -> None:
         # A bridge that died as it asked for the run has no other way to learn its id.
@@ -88,7 +109,7 @@ class Link:
         return {}
 
     def _exchange(self, message: Message, waiting: Callable[[], bool]) -> Message | None:
-        brief = self._brief or self.brief
+        brief = self.brief
         about = {"turn": brief["turn"], "leg": brief["leg"]}
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_ANSWER_WITHIN)

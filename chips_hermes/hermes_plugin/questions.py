@@ -28,9 +28,9 @@ SCHEMA = {
 }
 
 
-def ask(arguments: dict[str, Any], **ids: Any) -> str:
-    run = runs.find(**ids)
-    if run is None:
+def ask(arguments: dict[str, Any], **_: Any) -> str:
+    run = runs.calling.get()
+    if not isinstance(run, runs.Run):
         return json.dumps({"error": "This is not a Chips room. Ask in your reply instead."})
     asked = {name: arguments.get(name) for name in ("question", "options")}
     answer = run.link.ask({"type": "question", "call": uuid.uuid4().hex} | asked)

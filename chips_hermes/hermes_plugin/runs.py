@@ -1,103 +1,133 @@
-"""Which runs are the bridge's, and what their model calls use."""
+"""Places each of Hermes's turns: in a run of the bridge's, or outside them all.
 
-import hashlib
+A hook places a run by the mark in its input. Hermes may skip a hook, but never a middleware, so one
+of those sees every turn before it can call a tool. A turn that it knows for the bridge's, and that
+the hook did not place, is `UNPLACED`.
+"""
+
 import re
 import threading
-import uuid
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from . import host, tuning
-from .link import BRIEFS, Link
+from .link import Link
 
-# The first line of a run's input, which the bridge writes.
+# The bridge writes the first in a run's input, and the second in its instructions.
 _HEADING = re.compile(r"\[Chips, [^\]\n]*, ref ([0-9a-z]{12}\.[0-9]+)\]")
-_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+GUARDED = "The chips plugin guards this run."
+_BRIDGES_SESSION = "chips-"
 _REMEMBERED = 10_000
 
 
+class Role(Enum):
+    MAIN = auto()
+    SUBAGENT = auto()
+    REVIEW = auto()  # Hermes's own look back at a session, for what to remember.
+
+
 class Run(NamedTuple):
+    """An agent's place in one of the bridge's runs."""
+
     link: Link
-    subagent: bool
+    role: Role
 
 
-# By kind and id. A task keeps its id when a compression gives its session a new one.
-_known: dict[tuple[str, str], Run] = {}
+class Outside(Enum):
+    FOREIGN = auto()  # Not the bridge's, so it is left alone.
+    UNPLACED = auto()  # The bridge's, but of which run is not known.
+
+
+Place = Run | Outside
+
+# The place of the tool call that is being made, for whatever that call starts.
+calling: ContextVar[Place | None] = ContextVar("chips_place", default=None)
+# By kind and id. A turn is one `run_conversation`; a session has the place of its newest turn.
+_known: dict[tuple[str, str], Place] = {}
 _lock = threading.Lock()
 
 
-def find(task_id: str = "", session_id: str = "", **_: object) -> Run | None:
-    run = _known.get(("task", task_id)) or _known.get(("subagent", session_id))
-    if run:
-        _keep("task", task_id, run)
-        _keep("session", session_id, run)
-    return run
+def find(turn_id: str = "", task_id: str = "", session_id: str = "", **_: object) -> Place:
+    """Place a call. One that code makes has no turn, and takes the place of the code's own call."""
+    if place := _known.get(("turn", turn_id)) or calling.get():
+        return place
+    seen = (_known.get(key) for key in (("task", task_id), ("session", session_id)))
+    if task_id.startswith(_BRIDGES_SESSION) or any(isinstance(place, Run) for place in seen):
+        return Outside.UNPLACED
+    return Outside.FOREIGN
 
 
-def _keep(kind: str, name: str, run: Run | None) -> None:
-    with _lock:
-        _known.pop((kind, name), None)
-        if run and name:
-            _known[kind, name] = run
-        if len(_known) > _REMEMBERED:
-            del _known[next(iter(_known))]
-
-
-def began(task_id: str = "", session_id: str = "", user_message: object = "", **_: object) -> None:
-    heading = _HEADING.match(user_message) if isinstance(user_message, str) else None
-    _keep("task", task_id, None)
-    if find(task_id, session_id) or not (heading and (BRIEFS / f"{heading[1]}.json").exists()):
+def began(
+    turn_id: str = "", task_id: str = "", session_id: str = "", user_message: Any = "", **_: object
+) -> None:
+    """Place a turn that begins. A sub-agent's goal may quote a heading, so its lineage counts."""
+    if place := _known.get(("subagent", session_id)):
+        _keep("turn", turn_id, place)
         return
-    link = Link(heading[1])
-    _keep("task", task_id, Run(link, subagent=False))
-    host.start_in(task_id, link.brief["folder"])
-    tuning.apply(session_id, link.brief["tuning"])
-    link.begin()
+    heading = _HEADING.search("\n".join(_texts(user_message)))
+    if heading and (link := Link.of(heading[1])):
+        _keep("turn", turn_id, Run(link, Role.MAIN))
+        host.start_in(task_id, link.brief["folder"])
+        tuning.apply(session_id, link.brief["tuning"])
+        link.begin()
 
 
-def delegated(parent_session_id: str = "", child_session_id: str = "", **_: object) -> None:
-    if parent := _known.get(("session", parent_session_id)):
-        _keep("subagent", child_session_id, Run(parent.link, subagent=True))
+def around_the_model(request: Any, next_call: Callable[[Any], Any], **ids: Any) -> Any:
+    turn, task, session = (str(ids.get(f"{name}_id") or "") for name in ("turn", "task", "session"))
+    place = _known.get(("turn", turn)) or _place_unhooked(request, task, session)
+    _keep("turn", turn, place)
+    if isinstance(place, Run):
+        _keep("task", task, place)
+        _keep("session", session, place)
+    return next_call(request)
 
 
-def ended(task_id: str = "", **_: object) -> None:
-    run = _known.get(("task", task_id))
-    if run and not run.subagent:
+def delegated(child_session_id: str = "", **_: object) -> None:
+    """Note whose sub-agent this is. Hermes calls this from within the parent's tool call."""
+    if isinstance(parent := calling.get(), Run):
+        _keep("subagent", child_session_id, Run(parent.link, Role.SUBAGENT))
+
+
+def ended(turn_id: str = "", task_id: str = "", **_: object) -> None:
+    place = _known.get(("turn", turn_id))
+    if isinstance(place, Run) and place.role is Role.MAIN:
         host.start_in(task_id, None)
 
 
-def calling_the_model(conversation_history: Any = (), **ids: Any) -> None:
-    """No hook tells of a compaction, but its summary is marked."""
-    run = find(**ids)
-    if run and not run.subagent:
-        for message in conversation_history:
-            if isinstance(message, dict) and message.get("_compressed_summary"):
-                words = str(message.get("content")).encode(errors="replace")
-                run.link.summary = hashlib.sha256(words).hexdigest()[:16]
+def _place_unhooked(request: Any, task: str, session: str) -> Place:
+    if place := _known.get(("subagent", session)):
+        return place
+    earlier = _known.get(("session", session))
+    if isinstance(earlier, Run) and task != session:  # A review borrows the session, not its task.
+        return Run(earlier.link, Role.REVIEW)
+    return Outside.UNPLACED if _is_guarded(request) else Outside.FOREIGN
 
 
-def model_answered(usage: object = None, **call: Any) -> None:
-    run = find(**call)
-    if run is None or not isinstance(usage, dict):
-        return
-    tokens = {name: int(usage.get(name) or 0) for name in _TOKENS}
-    route = [str(call.get(name) or "") for name in ("model", "provider", "base_url")]
-    limit = call.get("context_length") or run.link.brief["window"]
-    read = tokens["input_tokens"] + tokens["cache_read_tokens"] + tokens["cache_write_tokens"]
-    cost = host.price(route[0], route[1], route[2], tokens)
-    run.link.tell(
-        {
-            "type": "used",
-            "id": uuid.uuid4().hex,
-            "subagent": run.subagent,
-            "spent": tokens | {"model": route[0], "input_tokens": read, "cost_usd": cost},
-            "limit": None if run.subagent else limit or host.window(*route),
-            "summary": run.link.summary,
-            "reasoning": _reasoning(call.get("assistant_message")),
-        }
-    )
+def _is_guarded(request: dict[str, Any]) -> bool:
+    """Look in the system prompt alone, wherever this provider takes it. Anyone can write the rest."""
+    system = [request.get("system"), request.get("instructions")]
+    for message in request.get("messages") or ():
+        if isinstance(message, dict) and message.get("role") in ("system", "developer"):
+            system.append(message.get("content"))
+    return any(GUARDED in text for text in _texts(system))
 
 
-def _reasoning(message: object) -> str:
-    """A run's stream never carries it."""
-    found = getattr(message, "reasoning", None) or getattr(message, "reasoning_content", None)
-    return host.without_secrets(found[:2000]) if isinstance(found, str) else ""
+def _texts(content: object) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, dict):
+        yield from _texts(content.get("text"))
+    elif isinstance(content, list):
+        for part in content:
+            yield from _texts(part)
+
+
+def _keep(kind: str, name: str, place: Place) -> None:
+    with _lock:
+        _known.pop((kind, name), None)
+        if name:
+            _known[kind, name] = place
+        if len(_known) > _REMEMBERED:
+            del _known[next(iter(_known))]

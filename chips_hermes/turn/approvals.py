@@ -188,7 +188,7 @@ def _before(ask: Approval, margins: float) -> float:
 
 
 def _show(transition: Transition, ask: Approval) -> None:
-    card = cards.card_for(ask.asked)
+    card = cards.card_for(ask.asked, transition.run.steps)
     if card is None:
         ask.stage, ask.deny_all = Stage.DECIDED, not (ask.asked.command or ask.asked.request_id)
         transition.send(Post, f"{ask.id}:unshown", text=_CANNOT_SHOW)
@@ -278,7 +278,8 @@ def _step_behind(turn: Turn, asked: Asked) -> str | None:
     bound = {ask.step for ask in turn.run.approvals}
     free = [step for step in turn.run.steps if step.id not in bound and step.tool != steps.SUBAGENT]
     start = " ".join(asked.command.split())[:30]
-    likely = [step for step in free if start in step.title] or free
+    exact = [step for step in free if step.masked and step.masked == asked.command]
+    likely = exact or [step for step in free if start in step.title] or free
     return likely[0].id if likely else None
 
 

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import get_args
 
+from chips_hermes.base.redact import strike
 from chips_hermes.chips.outgoing import (
     Action,
     ApprovalExecuted,
@@ -13,9 +15,10 @@ from chips_hermes.chips.outgoing import (
     Preview,
     Risk,
 )
-from chips_hermes.chips.text import PREVIEW_LIMIT, clean, one_line, units
+from chips_hermes.chips.text import PREVIEW_LIMIT, clean, clip, one_line, units
 from chips_hermes.hermes.events import CONSENT, Asked
 from chips_hermes.hermes.plugin_events import Gated
+from chips_hermes.turn.state import Step
 from chips_hermes.turn.transition import Transition
 
 _SIGNS: dict[Risk, re.Pattern[str]] = {
@@ -33,10 +36,18 @@ _SIGNS: dict[Risk, re.Pattern[str]] = {
 }
 
 
-def card_for(asked: Asked) -> Card | None:
-    """None when the whole of what is asked cannot be shown."""
-    whole = visible(clean(asked.command))
-    if not whole.strip() or units(whole) > PREVIEW_LIMIT:
+_MASKED = re.compile(r"\*\*\*|[\w-]{4}\.\.\.[\w-]{4}|\[REDACTED")
+_MAY_HIDE = "Hermes has masked a part of it as a secret, and that part could be a command."
+
+
+def card_for(asked: Asked, steps: Sequence[Step] = ()) -> Card | None:
+    """Make the card for an ask of Hermes's, or None if the whole of it cannot be shown.
+
+    The plugin tells, with a step, the words that Hermes's masking would hide.
+    """
+    unmasked = {step.command for step in steps if step.masked and step.masked == asked.command}
+    whole = visible(clean(next(iter(unmasked), asked.command)))
+    if len(unmasked) > 1 or not whole.strip() or units(whole) > PREVIEW_LIMIT:
         return None
     why = one_line(asked.description)
     if asked.pattern_key == CONSENT:
@@ -47,7 +58,22 @@ def card_for(asked: Asked) -> Card | None:
             effect=why or "The server goes ahead with it.",
             preview=Preview(body=whole),
         )
-    return _flagged(whole, why)
+    card = _flagged(whole, why)
+    if not unmasked and _MASKED.search(whole):
+        return card.model_copy(update={"effect": clip(f"{_MAY_HIDE} {card.effect}", 500)})
+    return card
+
+
+def risks_of(gated: Gated) -> tuple[Risk, ...]:
+    """List the risks that a call shows.
+
+    No rule may answer for a command that Chips cannot read whole, so a struck one is a credential.
+    """
+    command = gated.input.get("command", "")
+    declared = set(gated.risk)
+    if gated.struck or strike(command) != command:
+        declared.add("credential")
+    return tuple(risk for risk in get_args(Risk) if risk in declared)
 
 
 def card_for_call(gated: Gated) -> Card | None:
@@ -67,7 +93,7 @@ def card_for_call(gated: Gated) -> Card | None:
         given["command argument"] = given.pop("command")
     return Card(
         action=Action(kind=gated.kind, input=given, external="external" in gated.risk or None),
-        risk=tuple(risk for risk in get_args(Risk) if risk in gated.risk),
+        risk=risks_of(gated),
         question="Run this command?" if command else f"Use {gated.tool}?",
         effect=f"Hermes calls {gated.tool} as shown, once.",
         preview=Preview(body=body),

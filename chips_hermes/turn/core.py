@@ -242,6 +242,7 @@ def _ended(transition: Transition, ended: hermes.Ended) -> None:
     turn, run, cut_short = transition.turn, transition.run, ended.status != "completed"
     interrupted = bool(run.halting_since) and ended.status == "cancelled"
     run.ended, run.failure = ended, "" if interrupted else endings.failure(ended)
+    transition.do(effects.CloseRun(completed=not (cut_short or run.failure or run.halting_since)))
     steps.close_all(transition, "It was cut short." if cut_short else "", steps.UNSEEN)
     approvals.on_run_ended(transition, cut_short)
     steering.on_run_ended(transition, ended)

@@ -48,6 +48,13 @@ class Allow(Effect):
     rule: str
 
 
+@dataclass(frozen=True)
+class CloseRun(Effect):
+    """Tell the plugin that the run is over. Only after a completed one may its sub-agents go on."""
+
+    completed: bool
+
+
 class ResetSession(Effect):
     """Give the conversation a new session."""
 

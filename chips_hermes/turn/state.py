@@ -43,6 +43,8 @@ class Step(Record):
     title: str
     kind: StepKind
     call: str | None = None  # Hermes's id for it, where there is one.
+    masked: str = ""  # Its command as Hermes's ask holds it, where that hides a part.
+    command: str = ""  # What to show in place of that.
     denied: str = ""  # Why its approval was a no.
 
 
@@ -78,7 +80,7 @@ class Gate(Record):
 
     id: str
     matters: bool
-    flagged: str = ""  # The command, if it was declared as one that Hermes finds dangerous.
+    flagged: str = ""  # The command as Hermes's ask holds it, if Hermes finds it dangerous.
     rule: str | None = None
     decision: str | None = None
 

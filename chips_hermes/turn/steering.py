@@ -3,7 +3,7 @@
 from chips_hermes.chips.outgoing import Heard
 from chips_hermes.hermes.events import Ended
 from chips_hermes.hermes.plugin_events import Took
-from chips_hermes.turn.effects import SteerRun, StopRun
+from chips_hermes.turn.effects import CloseRun, SteerRun, StopRun
 from chips_hermes.turn.inputs import Steered, SteerTaken
 from chips_hermes.turn.state import Phase, Said, Turn
 from chips_hermes.turn.transition import Transition
@@ -74,6 +74,7 @@ def on_run_ended(transition: Transition, ended: Ended) -> None:
 def halt(transition: Transition) -> None:
     if transition.turn.phase in (Phase.ASKING, Phase.RUNNING) and not transition.run.halting_since:
         transition.run.halting_since, transition.run.halt_again_at = transition.now, 0
+        transition.do(CloseRun(completed=False))
 
 
 def due(turn: Turn) -> float | None:

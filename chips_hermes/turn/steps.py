@@ -54,7 +54,8 @@ def on_started(transition: Transition, event: ToolStarted) -> None:
 def on_call_started(transition: Transition, event: CallStarted) -> None:
     if transition.run.plugin_active:
         by = "Sub-agent · " if event.subagent else ""
-        _open(transition, event.tool, event.preview, event.call, by)
+        step = _open(transition, event.tool, event.preview, event.call, by)
+        step.masked, step.command = event.masked, event.command
 
 
 def on_call_ended(transition: Transition, event: CallEnded) -> Step | None:

@@ -38,7 +38,7 @@ def on_gated(transition: Transition, gated: Gated) -> None:
     gate = turn.run.gates[gated.call] = Gate(
         id=ids.derive("apr", turn.id, gated.call),
         matters=bool(card and card.matters),
-        flagged=gated.input.get("command", "") if gated.danger else "",
+        flagged=(gated.masked or gated.input.get("command", "")) if gated.danger else "",
         rule=rule_for(gated),
         decision=None if card else "unshown",
     )
@@ -50,7 +50,7 @@ def on_gated(transition: Transition, gated: Gated) -> None:
 
 def rule_for(gated: Gated) -> str | None:
     """What an "always" covers: this tool, or this very command. Nothing that matters."""
-    if gated.risk or gated.danger:
+    if cards.risks_of(gated) or gated.danger:
         return None
     exactly = gated.digest if gated.kind in ("shell.exec", "code.exec") else ""
     return ids.derive("rule", gated.tool, gated.kind, exactly)

@@ -46,6 +46,10 @@ class Profiles:
         """List the connections of the config as it is now, Main's first."""
         return [self.connection(profile) for profile in self._wanted().values()]
 
+    def known(self) -> list[ProfileConnection]:
+        """List those too that have left the config, where a run may still be going."""
+        return list(dict.fromkeys([*self.in_use(), *self._connections.values()]))
+
     def find(self, name: str, url: str) -> ProfileConnection | None:
         """Look a profile up by its address, or by its name if that has changed."""
         wanted = self._wanted()

@@ -45,7 +45,11 @@ class Dial:
         """Say whether Chips's rules are on. If not, even what the dial allows is a card."""
         return (self._limits.get(ONLY) or Limits()).chips_rules
 
-    def setting(self, space: str) -> tuple[int | None, bool]:
+    def rooms(self) -> list[str]:
+        """List the rooms that have a setting of their own."""
+        return [space for space in self._settings.all() if space != _HARNESS]
+
+    def setting(self, space: str = _HARNESS) -> tuple[int | None, bool]:
         """Give a room's level, or None with no dial, and whether a rule may be stricter."""
         if not self._granted:
             return None, False

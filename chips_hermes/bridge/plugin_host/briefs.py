@@ -1,8 +1,8 @@
-"""What the plugin is told of each run: its folder, the dial, and where the bridge listens."""
+"""What the plugin is told of each run: its folder, its standing, the dial, and the socket."""
 
-import logging
 from contextlib import suppress
 
+from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.dial import Dial
@@ -10,13 +10,17 @@ from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.plugin_host.server import PluginServer
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
+from chips_hermes.chips import ids
 from chips_hermes.errors import ConfigError, HermesError
-from chips_hermes.hermes import plugin
+from chips_hermes.hermes import briefs, plugin
+from chips_hermes.hermes.profile import Profile
 from chips_hermes.turn.state import Turn, mark_of
 
-log = logging.getLogger(__name__)
-
+_CLEAR_EVERY = 3600
 _WAIT = 300
+_COMPLETED = {"standing": "completed"}
+# The first release's plugin reads no standing. To it, this says that each call needs a yes at once.
+_WITHDRAWN = {"standing": "withdrawn", "level": 0, "wait": 0}
 _ASKING = (
     "When you need a person's choice in order to go on, call the tool chips_ask with a question "
     "and two to four options. If it is not among your tools, reach it with tool_call."
@@ -28,83 +32,138 @@ _NOT_IN_FORCE = (
 
 
 class Briefs:
-    """Leaves a brief in the plugin's folder for each run, and takes it away when the turn ends."""
+    """Leaves a brief in the plugin's folder for each run, and keeps it and the dial there true."""
 
     def __init__(
         self,
         runtime: Runtime,
         conversations: Conversations,
+        profiles: Profiles,
         workplaces: Workplaces,
         outbox: Outbox,
         turns: TurnDriver,
         dial: Dial,
         server: PluginServer,
     ) -> None:
-        self._runtime, self._conversations, self._workplaces = runtime, conversations, workplaces
+        self._runtime, self._conversations = runtime, conversations
+        self._profiles, self._workplaces = profiles, workplaces
         self._outbox, self._turns, self._dial, self._server = outbox, turns, dial, server
+        self._dial_name = f"{ids.derive('dial', server.socket.path)}.dial"  # Bridges may share.
+        self._briefed: dict[str, Profile] = {}  # By turn, since the config may change meanwhile.
         self._warned: set[str] = set()
+        self._clear_at = 0.0
         hooks = runtime.hooks
         hooks.before_run.append(self._leave)
         hooks.instructions.append(self._instructions)
-        hooks.dial_turned.add(self._renew)
-        hooks.turn_ended["plugin"] = self._take
+        hooks.dial_turned.add(self._renew_dial)
+        hooks.run_closed.add(self._close_run)
+        hooks.turn_ended["plugin"] = self._close_turn
 
     def _is_installed(self, conversation: str) -> bool:
         return bool(plugin.installed(self._workplaces.connection_in(conversation).profile))
 
+    def _instructions(self, conversation: str) -> str:
+        return f"{briefs.GUARDED} {_ASKING}" if self._is_installed(conversation) else ""
+
     async def _leave(self, conversation: str) -> dict[str, object]:
-        if self._is_installed(conversation):
-            await self._server.listen()
-            self._write(conversation)
+        if not self._is_installed(conversation):
+            return {}
+        await self._server.listen()
+        self._clear_unused()
+        if turn := self._turns.current(conversation):
+            profile = self._briefed[turn.id] = self._workplaces.connection_in(conversation).profile
+            try:
+                briefs.leave(profile, self._dial_name, self._whole_dial())
+                briefs.leave(profile, _name(turn, turn.run.index), self._brief(conversation, turn))
+            except OSError as error:
+                raise HermesError(
+                    f"The chips plugin's folder cannot be written: {error.strerror}.",
+                    "Check its owner and the disk, or remove the plugin: chips-hermes setup --undo",
+                ) from None
         return {}
 
-    def _renew(self) -> None:
-        for conversation in self._turns.queue.conversations():
-            with self._runtime.failures.attempt("Telling the plugin of the dial") as attempt:
-                self._write(conversation)
-            if attempt.error:
-                log.warning("The plugin was not told that the dial has moved. %s", attempt.error)
-
-    def _instructions(self, conversation: str) -> str:
-        return _ASKING if self._is_installed(conversation) else ""
-
-    def _take(self, conversation: str, turn: Turn) -> None:
-        with suppress(ConfigError):
-            profile, run = self._workplaces.connection_in(conversation).profile, turn.run
-            for index in range(run.index + 1):
-                plugin.take_brief(profile, mark_of(turn.id, index))
-            unseen = turn.tools and run.watched and not (run.plugin_active or turn.resumed)
-            if unseen and conversation not in self._warned and plugin.installed(profile):
-                level, _ = self._dial.setting(self._conversations[conversation].space)
-                if level is not None:
-                    self._warned.add(conversation)
-                    self._outbox.post(conversation, f"{turn.id}:dial", _NOT_IN_FORCE)
-
-    def _write(self, conversation: str) -> None:
-        if (turn := self._turns.current(conversation)) is None:
-            return
-        agent = self._workplaces.context(conversation)
+    def _brief(self, conversation: str, turn: Turn) -> briefs.Fields:
+        agent, space = self._workplaces.context(conversation), self._space(conversation)
         connection, tuning = agent.connection, self._runtime.hooks.tuning
-        level, has_rules = self._dial.setting(self._conversations[conversation].space)
         on_this_machine = connection.setting("terminal", "backend") in (None, "local")
-        # A released plugin reads these names.
-        brief = {
+        return {
+            "standing": "open",
+            "dial": self._dial_name,
+            "room": space,
+            # A released plugin reads the names from here on, and takes its level from them.
             "turn": turn.id,
             "leg": turn.run.index,
             "socket": str(self._server.socket.path),
             "folder": str(agent.folder) if on_this_machine else None,
-            "level": level,
-            "has_rules": has_rules,
             "wait": connection.approval_timeout() or _WAIT,
             "window": connection.window,
             "tuning": {
                 name: value for hook in tuning for name, value in hook(conversation).items()
             },
+            **_setting(*self._dial.setting(space)),
         }
-        try:
-            plugin.leave_brief(connection.profile, mark_of(turn.id, turn.run.index), brief)
-        except OSError as error:
-            raise HermesError(
-                f"The chips plugin's folder cannot be written: {error.strerror}.",
-                "Check its owner and the disk, or remove the plugin: chips-hermes setup --undo",
-            ) from None
+
+    def _whole_dial(self) -> briefs.Fields:
+        rooms = {space: _setting(*self._dial.setting(space)) for space in self._dial.rooms()}
+        return {"elsewhere": _setting(*self._dial.setting()), "rooms": rooms}
+
+    def _renew_dial(self) -> None:
+        dial = self._whole_dial()
+        for connection in self._profiles.known():
+            briefs.amend(connection.profile, self._dial_name, dial)
+        for conversation in self._turns.queue.conversations():
+            with self._runtime.failures.contain("Telling the plugin of the dial", conversation):
+                turn = self._turns.current(conversation)
+                if turn and not (turn.run.halting_since or turn.run.ended):
+                    setting = _setting(*self._dial.setting(self._space(conversation)))
+                    self._amend(conversation, turn, turn.run.index, setting)
+
+    def _close_run(self, conversation: str, turn: Turn, completed: bool) -> None:
+        self._amend(conversation, turn, turn.run.index, _COMPLETED if completed else _WITHDRAWN)
+
+    def _close_turn(self, conversation: str, turn: Turn) -> None:
+        if (profile := self._profile(conversation, turn)) is None:
+            return
+        for index in range(turn.run.index + 1):
+            if turn.stopped or turn.run.failure:
+                self._amend(conversation, turn, index, _WITHDRAWN)
+            briefs.forget_run(profile, mark_of(turn.id, index))
+        self._briefed.pop(turn.id, None)
+        if plugin.installed(profile):
+            self._warn_if_unguarded(conversation, turn)
+
+    def _warn_if_unguarded(self, conversation: str, turn: Turn) -> None:
+        unseen = turn.tools and turn.run.watched and not (turn.run.plugin_active or turn.resumed)
+        if unseen and conversation not in self._warned:
+            level, _ = self._dial.setting(self._space(conversation))
+            if level is not None:
+                self._warned.add(conversation)
+                self._outbox.post(conversation, f"{turn.id}:dial", _NOT_IN_FORCE)
+
+    def _amend(self, conversation: str, turn: Turn, index: int, fields: briefs.Fields) -> None:
+        if profile := self._profile(conversation, turn):
+            briefs.amend(profile, _name(turn, index), fields)
+
+    def _clear_unused(self) -> None:
+        if (now := self._runtime.clock.now()) >= self._clear_at:
+            self._clear_at = now + _CLEAR_EVERY
+            for connection in self._profiles.known():
+                briefs.clear_unused(connection.profile, now)
+
+    def _profile(self, conversation: str, turn: Turn) -> Profile | None:
+        with suppress(ConfigError):
+            return (
+                self._briefed.get(turn.id) or self._workplaces.connection_in(conversation).profile
+            )
+        return None
+
+    def _space(self, conversation: str) -> str:
+        return self._conversations[conversation].space
+
+
+def _name(turn: Turn, run_index: int) -> str:
+    return f"{mark_of(turn.id, run_index)}.json"
+
+
+def _setting(level: int | None, has_rules: bool) -> briefs.Fields:
+    return {"level": level, "has_rules": has_rules}

@@ -44,6 +44,8 @@ class Hooks:
         self.returned: Hook[str] = Hook(failures, "an agent's return to a room")
         self.message_taken: Hook[str, Message] = Hook(failures, "a message")
         self.dial_turned: Hook[[]] = Hook(failures, "a turn of the dial")
+        # A turn's run may make no more calls. With True it completed, and its sub-agents go on.
+        self.run_closed: Hook[str, Turn, bool] = Hook(failures, "the end of a run")
         # The conversation's `reading` of its context window has changed.
         self.measured: Hook[str] = Hook(failures, "a reading of the context window")
         self.undelivered: Hook[str, dict[str, Any]] = Hook(failures, "a refusal from Chips")

@@ -196,6 +196,8 @@ class TurnDriver:
             case effects.Allow(rule):
                 with changing(conversation) as record:
                     record.allowed = [*record.allowed, rule][-_RULES_KEPT:]
+            case effects.CloseRun(completed):
+                self._runtime.hooks.run_closed.fire(conversation, turn, completed)
             case effects.ResetSession():
                 with changing(conversation) as record:
                     record.move_to([sessions.name(conversation, turn.id)])

@@ -2,7 +2,7 @@
 
 from chips_hermes.bridge.runtime.config import patience
 from chips_hermes.bridge.turns.effects.context import TurnContext
-from chips_hermes.hermes import plugin
+from chips_hermes.hermes import briefs
 from chips_hermes.hermes.client import Away
 from chips_hermes.hermes.events import Ended
 from chips_hermes.hermes.follow import Follower
@@ -31,7 +31,7 @@ async def follow(context: TurnContext, effect: FollowRun) -> Ended | Found:
     try:
         if turn.run.id is None:
             mark = mark_of(turn.id, turn.run.index)
-            traced = await follower.trace(lambda: plugin.run_of(connection.profile, mark))
+            traced = await follower.trace(lambda: briefs.run_of(connection.profile, mark))
             return Found(traced) if isinstance(traced, str) else traced
         return await follower.follow(turn.run.id, fresh=effect.fresh)
     finally:

@@ -1,0 +1,67 @@
+"""Decides whether a call of one of the bridge's runs may be made. In doubt, it may not."""
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+from . import actions, questions, showing
+from .link import Link
+from .runs import Role, Run
+
+
+class Refusal(NamedTuple):
+    why: str  # For the room.
+    told: str  # For the model.
+
+    @property
+    def result(self) -> str:
+        return json.dumps({"error": f"BLOCKED: {self.told} Do not try another way to do it."})
+
+
+def _no_yes(why: str) -> Refusal:
+    return Refusal(why, f"this needs a person's yes in Chips, and {why}.")
+
+
+FAULT = _no_yes("the chips plugin failed (see Hermes's log)")
+UNPLACED = Refusal(
+    "",
+    "the chips plugin cannot tell which room this run is for, so no tool works in it. "
+    "Say so, and ask for the message to be sent again in a minute.",
+)
+_WITHDRAWN = Refusal("the turn is over", "this turn has failed or was stopped. End it now.")
+
+
+def judge(run: Run, step: dict[str, str], arguments: dict[str, Any]) -> Refusal | None:
+    """Give the refusal of a call, or None to let it be made. Waits for a person where one decides.
+
+    Raises if the brief or the dial cannot be read.
+    """
+    link = run.link
+    standing = link.read_brief().get("standing", "open")
+    if standing not in ("open", "completed"):
+        return _WITHDRAWN
+    dial = link.read_dial()
+    if dial["level"] is None or step["tool"] == questions.NAME:
+        return None
+    action = actions.action_of(step["tool"], arguments)
+    can_ask = standing == "open" and run.role is not Role.REVIEW
+    if not _needs_a_yes(action, dial, link if can_ask else None):
+        return None
+    if not can_ask:
+        return _no_yes("the turn is over")
+    exactly = hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()
+    asked = {"type": "gate", "digest": exactly} | step | action._asdict()
+    answer = link.ask(asked | showing.card(step["tool"], arguments))
+    if answer.get("allow") is not True:
+        return _no_yes(str(answer.get("why") or "none came in time"))
+    return None
+
+
+def _needs_a_yes(action: actions.Action, dial: dict[str, Any], link: Link | None) -> bool:
+    level, ruled = dial["level"], dial["has_rules"]
+    # A person's rule may ask about, or forbid, what the level alone would let through.
+    if level <= action.asks_up_to or (ruled and action.asks_up_to > actions.READ):
+        return True
+    # Chips reads a command better than the plugin does, if it is there to be asked.
+    command = action.kind == "shell.exec" and level == actions.MATTERS
+    return bool((command or ruled) and link and link.tell({"type": "ping"}).get("chips"))
