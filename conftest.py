@@ -76,6 +76,8 @@ def hermes(tmp_path_factory, model, hermes_bin):
     block_on(hermes.start())
     yield hermes
     block_on(hermes.close())
+    ran_a_job = any(hermes.home.glob("cron/output/*"))
+    assert not ran_a_job, "A test ran a job on the shared Hermes. 0.19 then declines every consent."
 
 
 @pytest.fixture(scope="session")

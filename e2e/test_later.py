@@ -11,8 +11,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from chips_hermes.base.net import http_client
+from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.script import say, tool
-from chips_hermes.sandbox.waiting import until
+from chips_hermes.sandbox.waiting import block_on, until
 
 TICK = 150  # The gateway looks for due jobs once a minute.
 ZONE = ZoneInfo("Pacific/Chatham")  # Where no test machine is.
@@ -39,6 +40,15 @@ class Cron:
     async def sessions(self, job):
         answer = await self.http.get("/api/sessions?source=cron&limit=200")
         return [each for each in answer.json()["data"] if job in each["id"]]
+
+
+@pytest.fixture(scope="module")
+def hermes(tmp_path_factory, model, hermes_bin):
+    """These tests' own, since 0.19 declines every consent once it has run a job."""
+    hermes = ScratchHermes(tmp_path_factory.mktemp("hermes"), model, None, ["research"])
+    block_on(hermes.start())
+    yield hermes
+    block_on(hermes.close())
 
 
 @pytest.fixture
