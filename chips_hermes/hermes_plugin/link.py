@@ -37,7 +37,7 @@ def note_loaded() -> None:
 def _read(name: str) -> Message:
     fields = json.loads((BRIEFS / name).read_bytes())
     if not isinstance(fields, dict):
-        raise ValueError(f"{name} is damaged.")  # noqa: TRY004
+        raise ValueError(f"{name} is damaged.")
     return fields
 
 

@@ -106,7 +106,7 @@ def _place_unhooked(request: Any, task: str, session: str) -> Place:
 
 
 def _is_guarded(request: dict[str, Any]) -> bool:
-    """Look in the system prompt alone, wherever this provider takes it. Anyone can write the rest."""
+    """Look in the system prompt, wherever this provider takes it. Anyone can write the rest."""
     system = [request.get("system"), request.get("instructions")]
     for message in request.get("messages") or ():
         if isinstance(message, dict) and message.get("role") in ("system", "developer"):
