@@ -1,8 +1,6 @@
 """The plugin's guard fails closed, in the real Hermes."""
 
 import json
-import os
-import signal
 
 import pytest
 
@@ -70,25 +68,22 @@ async def test_a_flagged_command_is_one_card_that_hides_no_word(
     assert run.cards == [card]
 
 
-async def test_a_run_that_hermes_takes_up_after_its_turn_failed_gets_no_call_through(
-    chips, plugged_hermes, start_bridge, model
+async def test_a_run_that_goes_on_after_its_turn_failed_gets_no_call_through(
+    chips, plugged_hermes, start_bridge, model, tmp_path
 ):
-    env = {"CHIPS_HERMES_WAIT": "1"}
-    bridge = await start_bridge(plugged_hermes, env=env, capabilities=ALL_BUT_THE_DIAL)
-    hold = model.hold()
-    run = await begin(chips, f"Frozen {hold} [[run touch {bridge.folder()}/made]]")
-    await hold.reached()
-    os.kill(plugged_hermes.pid, signal.SIGSTOP)
-    try:
-        await bridge.restart()  # Otherwise it takes a minute and more to find the stream dead.
-        await run.ended()
+    async with Relay(plugged_hermes, tmp_path / "relay") as relay:
+        env = {"CHIPS_HERMES_WAIT": "1"}
+        bridge = await start_bridge(relay, env=env, capabilities=ALL_BUT_THE_DIAL)
+        hold = model.hold()
+        run = await begin(chips, f"Lost {hold} [[run touch {tmp_path}/made]]")
+        await hold.reached()
+        relay.refuse()
+        relay.cut()
+        assert (await run.ended()).state == "failed"
         await bridge.kill()
-    finally:
-        os.kill(plugged_hermes.pid, signal.SIGCONT)
-    assert run.state == "failed"
     hold.release()
-    assert "has failed or was stopped" in (await model.heard("Frozen", step=1)).results[0]
-    assert not (bridge.folder() / "made").exists()
+    assert "has failed or was stopped" in (await model.heard("Lost", step=1)).results[0]
+    assert not (tmp_path / "made").exists()
 
 
 async def test_a_run_that_a_stop_does_not_reach_gets_no_call_through(

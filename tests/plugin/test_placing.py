@@ -1,4 +1,4 @@
-"""Which calls the plugin lets through, when it is called as Hermes calls it and no bridge listens."""
+"""Which calls the plugin lets through, called as Hermes calls it, while no bridge listens."""
 
 import json
 
