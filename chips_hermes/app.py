@@ -42,9 +42,9 @@ from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.cards import CARDS, Cards
 from chips_hermes.bridge.turns.driver import ACTIVE_TURNS, TurnDriver
-from chips_hermes.bridge.turns.effects import slots
 from chips_hermes.bridge.turns.effects.fetch_files import FileFetcher
 from chips_hermes.bridge.turns.effects.runner import EffectRunner
+from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.effects.start import RunStarter
 from chips_hermes.bridge.turns.queue import REQUESTS
 from chips_hermes.config import FEATURES
@@ -116,7 +116,8 @@ class _App:
         runtime.failures.tell_room = outbox.post
 
         turns = TurnDriver(runtime, conversations, history, outbox)
-        cards, turn_slots = Cards(runtime, history, outbox, turns), slots.Slots(slots.affordable())
+        cards, turn_slots = Cards(runtime, history, outbox, turns), Slots(config)
+        runtime.hooks.reconfigured.add(turn_slots.follow_config)
         starter = RunStarter(runtime, turns.queue, history, FileFetcher(chips, history), turn_slots)
         turns.carry_out = EffectRunner(
             runtime, turns, conversations, workplaces, starter, turn_slots, files, spool

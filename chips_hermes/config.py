@@ -116,6 +116,12 @@ def _path(value: object, info: ValidationInfo) -> Path:
     return Path(os.path.normpath(beside / path))
 
 
+def _count(value: object) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,3}", str(value).strip()):
+        raise ValueError("must be a whole number from 1 to 9999, such as 10")
+    return int(str(value))
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -151,6 +157,7 @@ class Agent(_Fields):
     key_env: Annotated[str, AfterValidator(_variable)] | None = None
     folder: Place | None = None
     model: Annotated[str, AfterValidator(_line)] | None = None
+    runs_at_once: Annotated[int, PlainValidator(_count)] | None = None
 
     @property
     def called(self) -> str:

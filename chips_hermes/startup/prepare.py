@@ -86,7 +86,14 @@ def configured_agents(
     agent_keys.remember(paths, config.agents)
     chips_keys = agent_keys.assign(config.agents, agent_keys.recall(paths))
     return tuple(
-        ConfiguredAgent(key, agent.called, profile, agent.folder or config.folder, agent.model)
+        ConfiguredAgent(
+            key,
+            agent.called,
+            profile,
+            agent.folder or config.folder,
+            agent.model,
+            agent.runs_at_once,
+        )
         for key, agent, profile in zip(chips_keys, config.agents, profiles, strict=True)
     )
 

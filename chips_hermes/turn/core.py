@@ -231,6 +231,10 @@ def _waiting(transition: Transition, waiting: inputs.Waiting) -> None:
     thinking.show(transition, f"Waiting. {waiting.reason}", "waiting")
 
 
+def _queued(transition: Transition, queued: inputs.Queued) -> None:
+    thinking.show(transition, f"Waiting for {queued.waits_for}", "waiting")
+
+
 def _noticed(transition: Transition, noticed: inputs.Noticed) -> None:
     transition.send(Post, f"notice:{noticed.tag}", text=noticed.text)
 
@@ -362,6 +366,7 @@ TABLE: dict[type, tuple[set[Phase], Callable[[Transition, Any], None]]] = {
     inputs.Replied: (_ANY, tool_gates.on_replied),
     inputs.Noticed: (_ANY, _noticed),
     inputs.Waiting: (_BEFORE_THE_END, _waiting),
+    inputs.Queued: (_BEFORE_THE_END, _queued),
     inputs.GaveUp: (_ANY, _gave_up),
     inputs.Deferred: (_STARTING, _deferred),
     inputs.Asking: ({Phase.PREPARING}, _asking),

@@ -148,6 +148,13 @@ class Waiting(BridgeInput):
 
 
 @dataclass(frozen=True)
+class Queued(BridgeInput):
+    """The turn waits behind other rooms' turns."""
+
+    waits_for: str
+
+
+@dataclass(frozen=True)
 class GaveUp(BridgeInput):
     reason: str
 

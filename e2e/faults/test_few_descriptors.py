@@ -8,7 +8,9 @@ WITH_256 = ["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]
 
 async def test_rooms_wait_their_turn_and_say_so(chips, start_bridge, hermes22, model):
     chips.limits.frames_behind, hermes22.settings.max_runs = 100_000, None
-    bridge = await start_bridge(hermes22, command=[*WITH_256, *installed_command()])
+    bridge = await start_bridge(
+        hermes22, {"agents": [{"runsAtOnce": ROOMS}]}, command=[*WITH_256, *installed_command()]
+    )
     rooms = [chips.ask_for_room(f"[[say Room {number}.]]") for number in range(ROOMS)]
     for room in rooms:
         await (await room.next_run()).ended()

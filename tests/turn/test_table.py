@@ -24,6 +24,7 @@ LEADS_TO = [
     (inputs.Replied("question", ("1. Yes",)), "PARCU."),
     (inputs.Noticed("tag", "Note this."), "PARCU."),
     (inputs.Waiting("Hermes is away."), "PAR..."),
+    (inputs.Queued("its turn."), "PAR..."),
     (inputs.GaveUp("It cannot go on."), "OOOOO."),
     (inputs.Deferred("Hermes is busy.", 2000), "PP...."),
     (inputs.Asking(), "A....."),

@@ -21,6 +21,7 @@ class ConfiguredAgent:
     profile: Profile
     folder: Path | None  # Its own `folder`, else the shared one; None for one under `folders`.
     model: str | None
+    runs_at_once: int | None = None  # For its gateway.
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from chips_hermes.bridge.directory.records import Conversations
@@ -15,6 +16,7 @@ from chips_hermes.bridge.turns.effects import control, follow, usage
 from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.effects.start import RunStarter
+from chips_hermes.errors import ConfigError
 from chips_hermes.turn import effects, inputs
 from chips_hermes.turn.state import Phase
 from chips_hermes.turn.transition import Transition
@@ -38,7 +40,7 @@ class EffectRunner:
     ) -> None:
         self._runtime, self._turns = runtime, turns
         self._conversations, self._workplaces = conversations, workplaces
-        self._starter, self._slots, self._collector, self._spool = starter, slots, collector, spool
+        self._slots, self._collector, self._spool = slots, collector, spool
         self._contexts: dict[str, TurnContext] = {}
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._doers: dict[type, Callable[[TurnContext, Any], Awaitable[inputs.Input | None]]] = {
@@ -59,6 +61,9 @@ class EffectRunner:
             context = self._contexts[conversation] = TurnContext(
                 self._turns, self._conversations, self._workplaces, conversation, turn.id
             )
+            if turn.phase in (Phase.ASKING, Phase.RUNNING):
+                with suppress(ConfigError):  # Its job meets the same error, and fails the turn.
+                    self._slots.occupy(context)
         replaced = over or any(isinstance(effect, effects.Job) for effect in transition.effects)
         if replaced and (job := self._jobs.pop(conversation, None)):
             job.cancel()
@@ -95,7 +100,7 @@ class EffectRunner:
         return True
 
     async def _follow(self, context: TurnContext, effect: effects.FollowRun) -> inputs.Input:
-        await self._starter.take_slot(context)  # It has one already, except after a restart.
+        await self._slots.take(context)  # It has one already, except after a restart.
         return await follow.follow(context, effect)
 
     async def _collect_files(

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from chips_hermes.bridge.directory.history import History
@@ -20,7 +19,6 @@ from chips_hermes.turn import effects, inputs, prompt
 
 _RETRY = 1.0
 _BEHIND = "Earlier messages are waiting for Hermes."
-_NO_SLOT = "Many rooms are at work, and this one goes on as soon as one of them is done."
 
 
 class RunStarter:
@@ -60,7 +58,7 @@ class RunStarter:
     ) -> inputs.Input | None:
         if effect.pause:
             await self._clock.sleep(effect.pause)
-        await self.take_slot(context)
+        await self._slots.take(context)
         body = self._queue.sent(context.turn.entry)
         try:
             abilities = await context.agent.connection.abilities()
@@ -69,17 +67,13 @@ class RunStarter:
             context.agent.connection.doubt()
             return inputs.Deferred(error.cause, self._clock.now() + patience())
 
-    async def take_slot(self, context: TurnContext) -> None:
-        must_wait = partial(context.feed, inputs.Waiting(_NO_SLOT))
-        await self._slots.take(context.conversation_id, must_wait)
-
     async def _in_turn(
         self, context: TurnContext, files: Sequence[prompt.File]
     ) -> inputs.Input | None:
         """Ask at once, or else one by one with the other rooms that Hermes has put off."""
         connection = context.agent.connection
         try:
-            await self.take_slot(context)
+            await self._slots.take(context)
             if connection.queue.locked():
                 health = connection.health
                 raise NotTaken(health.reason or _BEHIND, health.fix, busy=True)
@@ -88,7 +82,7 @@ class RunStarter:
             self._defer(context, error)
         async with connection.queue:
             while True:
-                await self.take_slot(context)
+                await self._slots.take(context)
                 connection.freed.clear()
                 try:
                     return await self._attempt(context, files)

@@ -1,0 +1,79 @@
+"""A gateway is given no more runs than it has threads for, and the other rooms are told why."""
+
+from dataclasses import replace
+
+import pytest
+
+from chips_hermes.bridge.turns.effects import slots
+from tests.store.parts import PROFILE, Parts
+
+
+def allowing(runs):
+    return {"agents": [{"runsAtOnce": runs}]}
+
+
+async def queued(room):
+    run = await room.next_run()
+    await room.until(lambda: any(said.startswith("Waiting for Hermes") for said in run.thinking))
+    return run
+
+
+@pytest.mark.parametrize(
+    ("gateway", "cores", "given", "runs"),
+    [
+        ("http://127.0.0.1:1", 2, None, 4),
+        ("http://127.0.0.1:1", 64, None, 30),
+        ("http://hermes.test", 64, None, 3),
+        ("http://hermes.test", 2, 10, 10),
+    ],
+)
+def test_two_of_a_gateways_threads_are_kept_free(
+    tmp_path, monkeypatch, gateway, cores, given, runs
+):
+    monkeypatch.setattr(slots, "_cores", lambda: cores)
+    parts = Parts(tmp_path / "state.db")
+    profile = replace(PROFILE, gateway=gateway)
+    parts.config.agents = (replace(parts.config.main, profile=profile, runs_at_once=given),)
+    parts.close()
+    assert slots.runs_at_once(parts.config, gateway) == runs
+
+
+async def test_rooms_go_on_in_order_and_one_that_is_stopped_gives_up_its_place(
+    chips, make_bridge, hermes22, model
+):
+    await make_bridge(allowing(1)).start()
+    rooms, hold = [await chips.room_with_agent(name) for name in "ABC"], model.hold()
+    chips.home.say(f"{hold}")
+    await hold.reached()
+    runs = []
+    for name, room in zip("ABC", rooms, strict=True):
+        room.say(f"Room {name}")
+        runs.append(await queued(room))
+    runs[0].stop()
+    assert len(hermes22.posted("/v1/runs")) == 1
+    hold.release()
+    await runs[2].ended()
+    assert [request.message[-6:] for request in model.requests[-2:]] == ["Room B", "Room C"]
+    assert (await chips.home.turn("[[say Free.]]")).reply == "Free."
+
+
+async def test_a_run_from_before_a_restart_keeps_its_place_ahead_of_an_older_message(
+    chips, make_bridge, hermes22, model
+):
+    bridge = make_bridge(allowing(1))
+    await bridge.start()
+    other, first, second = await chips.room_with_agent("Other"), model.hold(), model.hold()
+    chips.home.say(f"{first}")
+    chips.home.say("[[say Older.]]")
+    await first.reached()
+    other.say(f"{second}")
+    await queued(other)
+    first.release()
+    await second.reached()
+    await chips.home.next_run()
+    older = await queued(chips.home)
+    await bridge.restart()
+    await hermes22.streaming(1)
+    assert len(hermes22.posted("/v1/runs")) == 2
+    second.release()
+    assert (await older.ended()).reply == "Older."
