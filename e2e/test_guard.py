@@ -60,9 +60,9 @@ async def test_a_flagged_command_is_one_card_that_hides_no_word(
 ):
     granted = {} if dial else {"capabilities": ALL_BUT_THE_DIAL}
     await start_bridge(plugged_hermes, **granted)
-    run = await begin(chips, "[[run MY_TOKEN=abc123 API_KEY= rm -rf old]] [[result]]")
+    run = await begin(chips, "[[run DB_PASSWORD=abc123 API_KEY= rm -rf old]] [[result]]")
     card = await run.next_card()
-    assert card.command == "MY_TOKEN=*** API_KEY= rm -rf old"
+    assert card.command == "DB_PASSWORD=*** API_KEY= rm -rf old"
     card.approve()
     assert json.loads((await run.ended()).reply)["exit_code"] == 0
     assert run.cards == [card]

@@ -201,14 +201,19 @@ async def test_cost_is_reported_as_it_grows_and_never_twice(chips, plain, model)
     assert sum(each.get("input_tokens", 0) for each in run.usage) == 30000
 
 
-async def test_a_subagent_works_in_the_folder_under_the_dial_and_is_counted_once(chips, dialled):
+async def test_a_subagent_works_in_the_folder_under_the_dial_and_is_counted_once(
+    chips, dialled, model
+):
     chips.set_autonomy(1)
     delegate = tool("delegate_task", goal="[[usage 5000 0]] [[run touch made]] [[usage 7000 0]]")
-    run = await begin(chips, f"[[usage 100 0]] {delegate} [[usage 200 0]] [[say Done.]]")
+    hold = model.hold()  # A sub-agent in the background can ask only while its turn goes on.
+    run = await begin(chips, f"[[usage 100 0]] {delegate} [[usage 200 0]] {hold} [[say Done.]]")
     (await run.next_card()).approve()
     inner = await run.next_card()
     assert inner.command == "touch made"
     inner.approve()
+    await chips.home.until(lambda: any(each.get("input_tokens") == 7000 for each in run.usage))
+    hold.release()
     await run.ended()
     assert (dialled.folder() / "made").exists()
     assert sum(each.get("input_tokens", 0) for each in run.usage) == 12300
