@@ -25,12 +25,9 @@ async def a_person_is_asked(chips, run):
     return next(card for card in run.cards if card.pending)
 
 
-def briefs(hermes):
-    return {path: json.loads(path.read_text()) for path in hermes.home.glob("plugins/*/*/*.json")}
-
-
-def standing(hermes, run):
-    return next(each["standing"] for each in briefs(hermes).values() if each["turn"] == run.id)
+def is_withdrawn(hermes, run):
+    briefs = (path.read_text() for path in hermes.home.glob("plugins/chips/turns/*.json"))
+    return any(run.id in brief and "withdrawn" in brief for brief in briefs)
 
 
 async def test_a_command_behind_an_empty_key_is_seen_and_asked_about(chips, dialled):
@@ -97,7 +94,7 @@ async def test_a_run_that_a_stop_does_not_reach_gets_no_call_through(
         relay.refuse()
         relay.cut()
         run.stop()
-        await until(lambda: standing(plugged_hermes, run) == "withdrawn", "the stop to be heard")
+        await until(lambda: is_withdrawn(plugged_hermes, run), "the stop to be heard")
         hold.release()
         assert "BLOCKED" in (await model.heard("Stopped", step=1)).results[0]
         assert not (bridge.folder() / "made").exists()
@@ -160,6 +157,23 @@ async def test_code_runs_after_a_persons_yes(chips, plugged_hermes, start_bridge
     (card.approve if yes else card.deny)()
     assert "unattended" not in (await run.ended()).reply
     assert (tmp_path / "made").exists() == yes
+
+
+async def test_a_run_whose_hook_hermes_skips_gets_no_call_through(
+    chips, plugged_hermes, make_hermes, start_bridge
+):
+    """A hook that times out is skipped for a minute, in every room, as after a freeze."""
+    if not await plugged_hermes.supports("runs_idempotency"):
+        pytest.skip("This Hermes never skips a hook.")
+    hermes = await make_hermes({"plugins": {"hook_callback_timeout": 1e-6}}, start=False)
+    hermes.install_plugin()
+    await hermes.start()
+    await start_bridge(hermes)
+    chips.set_autonomy(3, cap=3)
+    await chips.home.turn("[[say This one times out.]]")
+    run = await chips.home.turn(f"[[run touch {hermes.work}/made]] [[result]]")
+    assert "cannot tell which room" in run.reply
+    assert not (hermes.work / "made").exists()
 
 
 async def test_hermess_review_of_a_session_is_under_the_dial(
