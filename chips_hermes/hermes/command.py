@@ -2,6 +2,10 @@
 
 import asyncio
 import os
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +25,20 @@ _NOT_INHERITED = {
     "VIRTUAL_ENV",
 }
 _LINK_SECRET = "chips_j_"
+_TOOL_DEADLINE = 10
+_inherited: ContextVar[Callable[[], Mapping[str, str]]] = ContextVar(
+    "inherited", default=lambda: os.environ
+)
+
+
+@contextmanager
+def inheriting(source: Callable[[], Mapping[str, str]]) -> Iterator[None]:
+    """Have Hermes inherit what `source` gives, in place of this process's environment."""
+    token = _inherited.set(source)
+    try:
+        yield
+    finally:
+        _inherited.reset(token)
 
 
 def environment(home: Path) -> dict[str, str]:
@@ -28,7 +46,7 @@ def environment(home: Path) -> dict[str, str]:
     token = os.environ.get("CHIPS_HARNESS_TOKEN") or _LINK_SECRET
     return {
         name: value
-        for name, value in os.environ.items()
+        for name, value in _inherited.get()().items()
         if not (name.startswith("CHIPS_") or name in _NOT_INHERITED)
         and not (_LINK_SECRET in value or token in value)
     } | {"HERMES_HOME": str(home)}
@@ -48,9 +66,9 @@ def last_words(output: str) -> str:
     return " ".join(lines[-4:])[-500:] or "(nothing)"
 
 
-def cannot_run(program: str, error: OSError) -> HermesError:
+def cannot_run(program: str, why: str | None) -> HermesError:
     return HermesError(
-        f"Could not run {program}: {error.strerror}.",
+        f"Could not run {program}: {why}.",
         "Repair Hermes's install, or name a working `hermes` in HERMES_BIN.",
     )
 
@@ -59,6 +77,22 @@ def cannot_run(program: str, error: OSError) -> HermesError:
 class Outcome:
     code: int
     output: str
+
+
+def ask_tool(argv: Sequence[str], env: Mapping[str, str] | None = None) -> Outcome:
+    """Run a supervisor's tool, and block. One that is missing or hangs has failed."""
+    try:
+        done = subprocess.run(
+            argv,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_TOOL_DEADLINE,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return Outcome(1, "")
+    return Outcome(done.returncode, done.stdout)
 
 
 @dataclass(frozen=True)
@@ -87,7 +121,7 @@ class Command:
                 stderr=asyncio.subprocess.STDOUT,
             )
         except OSError as error:
-            raise cannot_run(argv[0], error) from error
+            raise cannot_run(argv[0], error.strerror) from error
         try:
             output, _ = await process.communicate()
             return Outcome(await process.wait(), output.decode(errors="replace"))

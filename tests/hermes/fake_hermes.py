@@ -1,7 +1,9 @@
 """A `hermes` command that starts at once. Files in its home say how it behaves."""
 
+import contextlib
 import json
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -11,9 +13,9 @@ from pathlib import Path
 
 home = Path(os.environ["HERMES_HOME"])
 with (home / "calls").open("a") as calls:
-    print(
-        json.dumps({"pid": os.getpid(), "words": sys.argv[1:], "env": dict(os.environ)}), file=calls
-    )
+    call = {"pid": os.getpid(), "words": sys.argv[1:], "env": dict(os.environ)}
+    call["open files"] = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    print(json.dumps(call), file=calls)
 
 verb = sys.argv[-1]
 if (home / "fail").exists():
@@ -26,6 +28,11 @@ if verb == "run":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     while (home / "slow").exists():
         time.sleep(0.02)
+    if (home / "locks").exists():
+        lock = (home / "gateway.lock").open("w")
+        print(json.dumps({"pid": os.getpid(), "kind": "hermes-gateway"}), file=lock, flush=True)
     server = socket.create_server(("127.0.0.1", int((home / ".env").read_text().split("=")[1])))
     while True:
-        server.accept()[0].close()
+        with server.accept()[0] as caller, contextlib.suppress(OSError):
+            if caller.recv(65536).startswith(b"GET /health/detailed "):
+                caller.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + (home / "health").read_bytes())

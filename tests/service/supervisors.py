@@ -15,7 +15,9 @@ import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+import psutil
 import pytest
 
 from chips_hermes.sandbox.child import Child
@@ -26,7 +28,7 @@ _TOOL = """import json, socket, sys
 with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as line:
     line.sendall(json.dumps(sys.argv[2:]).encode() + b"\\n")
     code, text = json.loads(line.makefile().read())
-print(text, file=sys.stderr if code else sys.stdout)
+print(text, file=sys.stderr if code and "is-active" not in sys.argv else sys.stdout)
 sys.exit(code)
 """
 
@@ -44,7 +46,8 @@ class StandIn:
 
     def __init__(self, folder, home):
         self.folder, self.home, self.bin = folder, home, folder / "bin"
-        self.calls, self.failing = [], {}
+        self.calls, self.failing, self.from_login = [], {}, {}
+        self.others = {}  # The state of other services, by launchd's target or (manager, unit).
         self.job, self.child, self._children = None, None, []
         self._lock = threading.RLock()
         stand_in = self
@@ -67,14 +70,33 @@ class StandIn:
             (self.bin / tool).chmod(0o700)
         self.path = f"{self.bin}:/usr/bin:/bin"
 
+    def add_program(self, tool, source, *words):
+        """A tool that runs a command itself, and so cannot be a call to this stand-in."""
+        run = [sys.executable, "-IS", str(Path(__file__).with_name(source)), *words]
+        (self.bin / tool).write_text(f'#!/bin/sh\nexec {shlex.join(run)} "$@"\n')
+        (self.bin / tool).chmod(0o700)
+
     @property
-    def pid(self):
+    def job_pid(self):
         child = self.child
         return child.pid if child and child.exit_code is None else None
 
+    @property
+    def pid(self):
+        """Of the service's own command, which is the job's child where the job is osascript."""
+        pid, job = self.job_pid, self.job
+        if not (pid and job and job.command[0].endswith("/osascript")):
+            return pid
+        with suppress(psutil.Error):
+            return next((child.pid for child in psutil.Process(pid).children()), None)
+        return None
+
     def signal(self, number):
         with self._lock:
-            self.child.send(number)
+            if self.pid == self.job_pid:
+                self.child.send(number)
+            else:
+                os.kill(self.pid, number)
 
     def log_in_again(self):
         with self._lock:
@@ -96,13 +118,13 @@ class StandIn:
             return failure or self._answer(words)
 
     def _start(self):
-        environment = {"PATH": "/usr/bin:/bin"} | self.job.environment
+        environment = {"PATH": "/usr/bin:/bin"} | self.from_login | self.job.environment
         self.child = Child(self.job.command, environment, self.folder, self.folder / "journal")
         self._children.append(self.child)
 
     def _bring_back(self):
         with self._lock:
-            if self.child and not self.pid and self.job.comes_back:
+            if self.child and not self.job_pid and self.job.comes_back:
                 self._sweep(self.child)
                 self._start()
 
@@ -118,6 +140,21 @@ class StandIn:
 class Systemd(StandIn):
     tools = ("systemctl", "loginctl")
     lingering = True
+
+    def __init__(self, folder, home):
+        super().__init__(folder, home)
+        self.from_login = {"XDG_RUNTIME_DIR": str(folder)}
+        self.add_program("systemd-run", "fake_systemd_run.py", str(folder))
+        self.be_version(252)
+
+    def be_version(self, version):
+        (self.folder / "version").write_text(str(version))
+
+    def scope_of(self, pid):
+        """The options that systemd-run was given for this process, if it ran it."""
+        file = self.folder / "scopes"
+        scopes = map(json.loads, file.read_text().splitlines() if file.exists() else [])
+        return next((scope["options"] for scope in scopes if scope["pid"] == pid), None)
 
     @property
     def file(self):
@@ -153,6 +190,9 @@ class Systemd(StandIn):
             case ["systemctl", "--user", "daemon-reload"]:
                 self.job = self._read() if self.file.exists() else None
                 return 0, ""
+            case ["systemctl", "--user" | "--system" as manager, "is-active", unit] if unit != UNIT:
+                state = self.others.get((manager, unit), "inactive")
+                return (0 if state == "active" else 3), state
             case ["systemctl", "--user", *verb, unit] if unit == UNIT:
                 return self._on_unit(" ".join(verb))
         return 1, f"Unknown command {words}"
@@ -177,6 +217,12 @@ class Systemd(StandIn):
 class Launchd(StandIn):
     tools = ("launchctl",)
     _ending = 0  # How many more calls find the job still loaded after `bootout`.
+    not_loaded = 113  # Or 3 or 125, on other releases of macOS.
+    hiccups = 0  # How many more times `bootstrap` fails for no lasting reason.
+
+    def __init__(self, folder, home):
+        super().__init__(folder, home)
+        self.add_program("osascript", "fake_osascript.py")
 
     @property
     def file(self):
@@ -193,7 +239,7 @@ class Launchd(StandIn):
     def _sweep(self, child):
         if not self._spares_others:
             with suppress(OSError):
-                os.killpg(child.pid, signal.SIGKILL)
+                os.killpg(child.pid, signal.SIGTERM)
 
     def _answer(self, words):
         domain = f"gui/{os.getuid()}"
@@ -202,19 +248,23 @@ class Launchd(StandIn):
         if words[1:] in (["print", domain], ["enable", f"{domain}/{LABEL}"]):
             return 0, ""
         if words[1:] == ["bootstrap", domain, str(self.file)]:
-            if loaded:
+            self.hiccups -= 1
+            if loaded or self.hiccups >= 0:
                 return 5, "Bootstrap failed: 5: Input/output error"
             self.job = self._read()
             self._start()
             return 0, ""
+        if words[1] == "print" and words[2] in self.others:
+            return 0, f"{words[2]} = {{\n}}"
         if words[2:] != [f"{domain}/{LABEL}"] or not loaded:
-            return 113, f'Could not find service "{LABEL}" in domain'
+            return self.not_loaded, f'Could not find service "{LABEL}" in domain'
         if words[1] == "bootout":
             self._stop()
             self.job, self._ending = None, 2
             return 0, ""
-        pid = f"\tpid = {self.pid}\n" if self.pid else ""
-        return (0, f"{domain}/{LABEL} = {{\n{pid}}}") if words[1] == "print" else (1, "Usage")
+        lines = f"\tprogram = {self.job.command[0]}\n" if self.job else ""
+        lines += f"\tpid = {self.job_pid}\n" if self.job_pid else ""
+        return (0, f"{domain}/{LABEL} = {{\n{lines}}}") if words[1] == "print" else (1, "Usage")
 
 
 @pytest.fixture

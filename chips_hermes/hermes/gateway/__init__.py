@@ -9,8 +9,6 @@ import hashlib
 import importlib
 import logging
 import os
-import subprocess
-import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -25,11 +23,13 @@ from chips_hermes.base.net import is_loopback
 from chips_hermes.base.paths import write_private
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import command
-from chips_hermes.hermes.gateway import own_service
+from chips_hermes.hermes.gateway import activity, launch, own_service
 from chips_hermes.hermes.home import read_env, read_settings, setting
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 
 if TYPE_CHECKING:
+    import psutil
+
     from chips_hermes.hermes.gateway.processes import Survey
 
 log = logging.getLogger(__name__)
@@ -44,6 +44,8 @@ _POLL = 0.25
 
 
 class LocalGateway:
+    """The gateway of one home, and how the tries at starting it have gone."""
+
     def __init__(self, profile: Profile, state: Path) -> None:
         self._profile = profile
         address = urlsplit(profile.gateway)
@@ -70,6 +72,14 @@ class LocalGateway:
         async with self._exclusively("answer"):
             return bool((await self._survey()).gateways)
 
+    async def blocks_own_service(self) -> bool:
+        """Say whether a gateway that the bridge started stands where Hermes's service would."""
+        from chips_hermes.hermes.gateway import processes
+
+        if not self._output.exists() or not await asyncio.to_thread(own_service.find, self._home):
+            return False
+        return bool(processes.started_here(await self._survey(), self._output))
+
     async def start(self) -> bool:
         """Whether it was down. Returns once it listens."""
         async with self._exclusively("start"):
@@ -93,20 +103,26 @@ class LocalGateway:
             command.Command(self._home).argv()  # Never stop what could not be started again.
             self._refuse_another_port()
             self._stopped.unlink(missing_ok=True)
-            await self._stop(found)
+            service = await asyncio.to_thread(own_service.find, self._home)
+            if service and own_service.needs_root(service):
+                await self._require_on(service, "restart")
+                await self._end(found.gateways)  # systemd brings it back.
+            else:
+                await self._stop(found)
             await self._start()
 
     async def ensure(self) -> bool:
         """Starts it if it is local, down and wanted, and says whether it did. Never raises.
 
-        Call it while the gateway is up too: that ends a `stop`, and bounds what it has printed.
+        Call it while the gateway is up too: that ends a `stop`, bounds what it has printed, and
+        makes way for a service that Hermes has been given since.
         """
         if not self.local:
             return False
         try:
             if await self._port_is_open():
                 await self._note_running()
-                return False
+                return await self._make_way()
             if self.stopped or time.monotonic() < self._next_try:
                 return False
             async with self._exclusively("start"):
@@ -132,6 +148,27 @@ class LocalGateway:
             async with self._exclusively("start"):  # A stop may be under way.
                 if await self._port_is_open():
                     self._stopped.unlink(missing_ok=True)
+
+    async def _make_way(self) -> bool:
+        """End an idle gateway of the bridge's, beside which Hermes's own service keeps failing."""
+        if not self._output.exists():
+            return False
+        service = await asyncio.to_thread(own_service.find, self._home)
+        if service is None or not await asyncio.to_thread(own_service.is_on, service):
+            return False
+        async with self._exclusively("restart"):
+            from chips_hermes.hermes.gateway import processes
+
+            ours = processes.started_here(await self._survey(), self._output)
+            if not ours:
+                self._output.unlink(missing_ok=True)  # So the processes are not searched again.
+                return False
+            if not await activity.is_idle(self._profile):
+                return False
+            log.info("Handing the Hermes gateway over to its own service, %s.", service.stem)
+            await self._end(ours)
+            await self._start()
+        return True
 
     @property
     def _home(self) -> Path:
@@ -204,24 +241,32 @@ class LocalGateway:
         found = await self._survey()
         if found.listening:
             return False
-        patience, said = 0.0, None
+        service = await asyncio.to_thread(own_service.find, self._home)
+        child, said = None, None
         if not found.gateways:
             self._refuse_another_port()
-            if await asyncio.to_thread(own_service.find, self._home):
-                said = await self._ask_service("start")
-                patience = time.monotonic() + APPEAR
+            if service is None:
+                child = await launch.spawn(self._home, self._output)
+            elif own_service.needs_root(service):
+                await self._require_on(service, "start")
             else:
-                self._spawn()
-        while not (found := await self._survey()).listening:
+                said = await self._ask_service("start")
+        patience = time.monotonic() + APPEAR if service else 0.0
+        while True:
+            # Asked first, since a process shows no command line while it becomes another program.
+            starting = child is not None and child.returncode is None
+            if (found := await self._survey()).listening:
+                return True
             if found.gateways:
                 self._refuse_if_deaf(found)
-            elif time.monotonic() > patience:
+            elif not starting and time.monotonic() > patience:
+                if child and child.returncode in launch.NOT_RUNNABLE:
+                    raise command.cannot_run("hermes", self._printed())
                 raise HermesError(
                     f"The Hermes gateway ended as it started. It said: {said or self._printed()}",
                     self._read_log,
                 )
             await asyncio.sleep(_POLL)
-        return True
 
     def _refuse_if_deaf(self, found: "Survey") -> None:
         newest = max(found.gateways, key=lambda process: process.create_time())
@@ -247,27 +292,6 @@ class LocalGateway:
                 'Correct "url" in the config, or API_SERVER_PORT in its .env.',
             )
 
-    def _spawn(self) -> None:
-        argv = command.Command(self._home).argv("gateway", "run")
-        write_private(self._output, "")
-        with self._output.open("ab") as output:
-            try:
-                # A session of its own keeps it from launchd's sweep and a terminal's Ctrl-C.
-                # Under systemd, the unit's KillMode does that.
-                child = subprocess.Popen(
-                    argv,
-                    env=command.environment(self._home),
-                    cwd=Path.home(),
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise command.cannot_run(argv[0], error) from error
-        # asyncio would kill its child when the loop closes, so a thread reaps this one.
-        threading.Thread(target=child.wait, name="gateway", daemon=True).start()
-
     def _printed(self) -> str:
         with suppress(OSError), self._output.open("rb") as output:
             output.seek(max(0, self._output.stat().st_size - 8192))
@@ -275,19 +299,28 @@ class LocalGateway:
         return command.last_words("")
 
     async def _stop(self, found: "Survey") -> bool:
+        # Even with no process in sight, since the service may be between two tries.
+        if service := await asyncio.to_thread(own_service.find, self._home):
+            if not own_service.needs_root(service):
+                await self._ask_service("stop")
+            elif await asyncio.to_thread(own_service.is_on, service):
+                raise _only_root(service, "stop")
+        await self._end(found.gateways)  # One that was started by hand outlasts the service's stop.
+        return bool(found.gateways)
+
+    async def _end(self, gateways: "list[psutil.Process]") -> None:
         from chips_hermes.hermes.gateway import processes
 
-        # Even with no process in sight, since the service may be between two tries.
-        if await asyncio.to_thread(own_service.find, self._home):
-            await self._ask_service("stop")
-        # One that was started by hand outlasts the service's stop.
-        processes.end(found.gateways, force=False)
+        processes.end(gateways, force=False)
         kill_at = time.monotonic() + GRACE
-        while any(processes.alive(process) for process in found.gateways):
+        while any(processes.alive(process) for process in gateways):
             if time.monotonic() > kill_at:
-                processes.end(found.gateways, force=True)
+                processes.end(gateways, force=True)
             await asyncio.sleep(_POLL)
-        return bool(found.gateways)
+
+    async def _require_on(self, service: Path, verb: str) -> None:
+        if not await asyncio.to_thread(own_service.is_on, service):
+            raise _only_root(service, verb)
 
     async def _ask_service(self, verb: str) -> str:
         # Never `gateway restart`: where the service fails, that runs a gateway in the foreground.
@@ -299,3 +332,10 @@ class LocalGateway:
                 "Look into it with: hermes gateway status.",
             )
         return said
+
+
+def _only_root(service: Path, verb: str) -> HermesError:
+    return HermesError(
+        f"Hermes's gateway is a system service, {service}, which only root can {verb}.",
+        f"Run: {own_service.as_root(service, verb)}",
+    )

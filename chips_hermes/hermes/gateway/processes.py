@@ -12,8 +12,9 @@ from pathlib import Path
 import psutil
 
 from chips_hermes.hermes.command import chosen_profile
+from chips_hermes.hermes.gateway.command_line import hermes_arguments
 
-_ENTRIES = ("hermes", "hermes_cli.main", "hermes_cli/main.py")
+_LOCK = "gateway.lock"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Survey:
 
 def survey(home: Path, port: int, output: Path) -> Survey:
     """`output` is the file that a gateway which the bridge started prints to."""
-    home, output = home.resolve(), output.resolve()
+    home = home.resolve()
     gateways, unproven, listening = [], [], False
     for pid in psutil.pids():
         try:
@@ -82,39 +83,46 @@ def _listens(process: psutil.Process, port: int) -> bool:
 
 def _is_gateway(process: psutil.Process, words: list[str], home: Path, output: Path) -> bool:
     profile, arguments = hermes_arguments(words)
+    runs = arguments == ["gateway"] or arguments[:2] == ["gateway", "run"]
     # `gateway restart` becomes the gateway where there is no service. With setproctitle
     # installed, Hermes's whole command line is "hermes", and its environment is unreadable.
-    runs = arguments == ["gateway"] or arguments[:2] == ["gateway", "run"]
     if not (runs or arguments[:2] == ["gateway", "restart"] or words == ["hermes"]):
+        # A wrapper that has yet to become Hermes, or a launcher of a shape that is not known.
+        with suppress(psutil.AccessDenied):
+            return words[-2:] == ["gateway", "run"] and _is_proven(process, home, output)
         return False
-    held = {Path(file.path) for file in process.open_files()}
-    lock = home / "gateway.lock"
-    if output in held or (lock in held and _pid_in(lock) == process.pid):
+    if _is_proven(process, home, output):
         return True
-    if not runs or any(path.name == lock.name for path in held - {lock}):
+    if not runs or any(path.name == _LOCK for path in _held(process) - {home / _LOCK}):
         return False
     return _home_of(process, profile) == home  # Still starting: it has not taken the lock yet.
 
 
-def hermes_arguments(words: list[str]) -> tuple[str | None, list[str]]:
-    """The profile that a `hermes` command line names, and its other arguments."""
-    for index, word in enumerate(words[:4]):
-        if any(word == entry or word.endswith(f"/{entry}") for entry in _ENTRIES):
-            program = Path(words[0]).name.lower()
-            if index == 0 or program.startswith("python") or program.endswith("sh"):
-                break
-    else:
-        return None, []
-    profile, arguments = None, []
-    rest = iter(words[index + 1 :])
-    for word in rest:
-        if word in ("--profile", "-p"):
-            profile = next(rest, None)
-        elif word.startswith("--profile="):
-            profile = word.partition("=")[2]
-        elif not word.startswith("-"):
-            arguments.append(word)
-    return profile, arguments
+def _is_proven(process: psutil.Process, home: Path, output: Path) -> bool:
+    """Say whether it holds the home's lock under its own pid, or is what the bridge started."""
+    lock = home / _LOCK
+    holds_lock = lock in _held(process) and _pid_in(lock) == process.pid
+    return holds_lock or _prints_to(process, output)
+
+
+def _prints_to(process: psutil.Process, output: Path) -> bool:
+    """Say whether the process has this file for its standard output or error."""
+    output = output.resolve()
+    return any(file.fd in (1, 2) and Path(file.path) == output for file in process.open_files())
+
+
+def started_here(found: Survey, output: Path) -> list[psutil.Process]:
+    """Pick out the gateways that the bridge started."""
+    started = []
+    for process in found.gateways:
+        with suppress(psutil.Error):
+            if _prints_to(process, output):
+                started.append(process)
+    return started
+
+
+def _held(process: psutil.Process) -> set[Path]:
+    return {Path(file.path) for file in process.open_files()}
 
 
 def _home_of(process: psutil.Process, profile: str | None) -> Path | None:
