@@ -6,6 +6,7 @@ import shlex
 import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from chips_hermes import config as config_file
@@ -14,11 +15,14 @@ from chips_hermes.base.display import shown
 from chips_hermes.base.paths import APP, Paths
 from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.cli import setup
+from chips_hermes.cli.checks.service import out_of_reach
+from chips_hermes.config import Config
 from chips_hermes.errors import AlreadyRunning, HermesError
+from chips_hermes.hermes.command import inheriting
 from chips_hermes.hermes.home import find_home, read_env
 from chips_hermes.service import copy, installed, upgrade, variables
 from chips_hermes.service.supervisor import LABEL, Supervisor, Whose
-from chips_hermes.service.systemd import ENABLE_LINGER
+from chips_hermes.service.systemd import HOW_TO_LINGER
 from chips_hermes.startup import entry, logfile, steps
 from chips_hermes.startup.preflight import KeyRefused
 from chips_hermes.startup.prepare import prepare
@@ -48,6 +52,11 @@ def _keep(paths: Paths, link: str | None) -> None:
             config = config_file.load(paths.config)
             environment = variables.public(shell, find_home(config.hermes_home))
             system.render([str(installed.folder()), str(paths.config)], environment)
+            key_names = [agent.key_env for agent in config.agents if agent.key_env]
+            # A gateway that is started from here must be like the one after the next reboot.
+            stack.enter_context(inheriting(partial(variables.as_service, environment, key_names)))
+            for finding in out_of_reach(system, paths, config):
+                print(finding.says, finding.fix, flush=True)
             setup.offer(paths.config)
             made = copy.make(installed.folder())
             stack.callback(upgrade.discard, system, made)
@@ -58,13 +67,14 @@ def _keep(paths: Paths, link: str | None) -> None:
         print("Starting the login service, and waiting for it to connect.", flush=True)
         secrets = variables.private(
             {name: value for name, value in shell.items() if name in os.environ},
-            [agent.key_env for agent in config.agents if agent.key_env],
+            key_names,
             prepared.credentials.token,
             read_env(prepared.hermes_home),
         )
         status = upgrade.install(system, upgrade.Definition(made, paths, environment, secrets))
     print(f"{config.name} is connected to Chips at {status.chips_url or prepared.credentials.url}.")
     print(f"{system.name} keeps it running, from {shown(system.file)}.{replaced}")
+    _name_keys_left_behind(config, prepared.hermes_home, key_names)
     _say_what_next(system, paths)
 
 
@@ -100,9 +110,18 @@ def _replaced(system: Supervisor, paths: Paths) -> str:
     return ""
 
 
+def _name_keys_left_behind(config: Config, home: Path, key_names: list[str]) -> None:
+    names = variables.model_keys_left_behind([*key_names, *read_env(home)])
+    if names and config.manage_gateway and home.is_dir():
+        print(
+            f"A gateway that the service starts does not get {', '.join(names)} from this shell. "
+            f"Put any that Hermes needs in {shown(home / '.env')}."
+        )
+
+
 def _say_what_next(system: Supervisor, paths: Paths) -> None:
     if system.lingering() is False:
-        print(f"It stops when you log out. To have it run from boot on, run: {ENABLE_LINGER}")
+        print(f"It stops when you log out. To have it run from boot on, run: {HOW_TO_LINGER}")
     command = APP if shutil.which(APP) else shlex.quote(str(installed.folder() / APP))
     default = config_file.is_default(paths.config)
     option = "" if default else f" --config {shlex.quote(str(paths.config))}"

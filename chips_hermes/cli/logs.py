@@ -8,16 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from chips_hermes.base.display import shown
+from chips_hermes.base import lock
+from chips_hermes.base.display import printable, shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.errors import StateError
+from chips_hermes.service import installed
+from chips_hermes.service.copy import Copy
 
 LINES = 100
 _POLL = 0.25
 
 
 def run(config_path: Path | None, *, follow: bool) -> None:
-    path = Paths.of(config_path).log
+    paths = Paths.of(config_path)
+    path = paths.log
     file, older = _open(path), _open(Path(f"{path}.1"))
     if file is None:
         print(f"There is no log yet at {shown(path)}.", file=sys.stderr)
@@ -25,9 +29,18 @@ def run(config_path: Path | None, *, follow: bool) -> None:
     for each in filter(None, (older, file)):
         last.extend(each)
     _show("".join(last))
+    _say_what_the_service_printed(paths)
     if follow:
         with suppress(KeyboardInterrupt):
             _follow(path, file)
+
+
+def _say_what_the_service_printed(paths: Paths) -> None:
+    """Pass on why the service does not start, which the log cannot hold."""
+    root = installed.kept_copy()
+    is_down = installed.kept_config() == paths.config and not lock.holder(paths)
+    if root and is_down and (said := Copy(root).last_words()):
+        print(f"The login service is not running the bridge. {printable(said)}", file=sys.stderr)
 
 
 def _follow(path: Path, file: TextIO | None) -> None:

@@ -5,17 +5,22 @@ that has just passed its checks, it needs no network, and it does not matter whe
 came from a checkout, a wheel, a git URL or a cache.
 """
 
+import os
 import re
 import shlex
 import shutil
 import sys
 import tempfile
 import venv
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import chips_hermes
+from chips_hermes.base import redact
 from chips_hermes.base.paths import APP
 from chips_hermes.errors import ServiceError
 from chips_hermes.service.supervisor import call, templates
@@ -23,6 +28,11 @@ from chips_hermes.service.supervisor import call, templates
 _REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:\[(.*?)\])?")
 _FOR_EXTRA = re.compile(r"""extra\s*==\s*["']([\w.-]+)""")
 _MAIN = 'import sys\nfrom chips_hermes.cli import main\n\nsys.argv[0] = "chips-hermes"\nmain()\n'
+_CELLAR = re.compile(r"(.*)/Cellar/([^/]+)/[^/]+/(.+)")
+_FINDS_ITSELF = ("-I", "-c", "import chips_hermes")  # Not after a change of minor version.
+_WAIT = 5
+PYTHON_GONE = "The Python that the login service was made with is gone or has changed."
+MAKE_AGAIN = "Run keep again from where you installed chips-hermes. It needs no new link."
 _LOADS = (
     "import chips_hermes.cli, chips_hermes.startup.running, chips_hermes.app as a; a.features()"
 )
@@ -50,6 +60,38 @@ class Copy:
         """Only what the log cannot hold, such as a failure to start. Each start rotates it."""
         return self.root / "output.log"
 
+    def has_python(self) -> bool:
+        """Say whether its Python still runs, and finds its libraries."""
+        return call(str(self.python), *_FINDS_ITSELF).returncode == 0
+
+    def last_words(self) -> str:
+        """Give the last line that it printed as the service, as a sentence. Empty if none."""
+        for file in (self.output, Path(f"{self.output}.1")):
+            with suppress(OSError):
+                if lines := file.read_text(errors="replace").strip().splitlines():
+                    return f"It said: {redact.strike(lines[-1])[:400].rstrip('.')}."
+        return ""
+
+
+class _Builder(venv.EnvBuilder):
+    """Makes an environment that outlasts a patch release of Homebrew's Python."""
+
+    def ensure_directories(self, env_dir: Any) -> SimpleNamespace:
+        context = super().ensure_directories(env_dir)
+        context.executable = _lasting(context.executable)
+        context.python_dir = str(Path(context.executable).parent)
+        return context
+
+
+def _lasting(python: str) -> str:
+    """Trade Homebrew's Cellar/<formula>/<patch> for opt/<formula>, which follows each upgrade."""
+    for path in (python, os.path.realpath(python)):
+        if found := _CELLAR.fullmatch(path):
+            linked = Path(found[1], "opt", found[2], found[3])
+            if linked.exists():
+                return str(linked)
+    return python
+
 
 def copies(folder: Path) -> list[Copy]:
     return [Copy(root) for root in folder.glob("copy-*")]
@@ -76,7 +118,7 @@ def make(folder: Path) -> Copy:
 
 def _fill(copy: Copy) -> None:
     try:
-        venv.EnvBuilder(symlinks=True).create(copy.root)
+        _Builder(symlinks=True).create(copy.root)
     except ValueError as error:
         raise ServiceError(str(error), "Set XDG_DATA_HOME to another folder.") from error
     site = next(copy.root.glob("lib/*/site-packages"))
@@ -98,13 +140,29 @@ def _fill(copy: Copy) -> None:
     about.mkdir()
     (about / "METADATA").write_text(own.read_text("METADATA") or "", encoding="utf-8")
 
+    _write_scripts(copy)
+
+
+def _write_scripts(copy: Copy) -> None:
     # Shell scripts, because a #! line cannot name a Python whose path has a space in it.
     main = copy.root / "chips-hermes.py"
     main.write_text(_MAIN)
     run = f'exec {shlex.join([str(copy.python), "-I", "-X", "utf8", str(main)])} "$@"'
+    works = f"{shlex.join([str(copy.python), *_FINDS_ITSELF])} 2>/dev/null"
+    say = f"echo {shlex.quote(f'{PYTHON_GONE} {MAKE_AGAIN}')}"
     output = shlex.quote(str(copy.output))
-    _write_script(copy.command, run)
-    _write_script(copy.service, f"mv -f {output} {output}.1 2>/dev/null\n{run} >{output} 2>&1")
+    _write_script(copy.command, f"{works} || {{ {say} >&2; exit 1; }}\n{run}")
+    # Without its Python it says so once and waits, since ending would only restart it.
+    service = [
+        f"mv -f {output} {output}.1 2>/dev/null",
+        f"if ! {works}; then",
+        f"    {say} >{output}",
+        f"    {say} >&2",
+        f"    until {works}; do sleep {_WAIT}; done",
+        "fi",
+        f"{run} >{output} 2>&1",
+    ]
+    _write_script(copy.service, "\n".join(service))
 
 
 def _libraries(own: metadata.Distribution) -> list[metadata.Distribution]:

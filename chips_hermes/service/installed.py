@@ -45,6 +45,13 @@ def kept_config() -> Path | None:
     return None
 
 
+def kept_copy() -> Path | None:
+    """Give the folder of the copy that the service runs."""
+    with suppress(OSError):
+        return (folder() / APP).readlink().parents[1]
+    return None
+
+
 def kept_variables(config: Path) -> Path:
     return Paths.of(config).state / "env.json"
 

@@ -3,7 +3,7 @@
 import re
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from string import Template
@@ -41,7 +41,7 @@ class Supervisor(ABC):
 
     @abstractmethod
     def pid(self) -> int | None:
-        """Of the service, if it runs. Raises where that cannot be known."""
+        """Give the pid of the service's bridge, if it runs. Raises where that cannot be known."""
 
     @abstractmethod
     def restart(self) -> None:
@@ -58,6 +58,14 @@ class Supervisor(ABC):
     def lingering(self) -> bool | None:
         """Whether it runs while the user is logged out. None if unknown or not a choice."""
         return None
+
+    def reaches_local_network(self) -> bool:
+        """Say whether the installed service may connect to other machines on this network."""
+        return True
+
+    def denied(self, paths: Iterable[Path]) -> list[str]:
+        """Give a sentence for each of these paths that a terminal can use and a service may not."""
+        return []
 
     @abstractmethod
     def _fields(self, command: Sequence[str], environment: Mapping[str, str]) -> dict[str, str]:

@@ -10,6 +10,8 @@ from chips_hermes.service.supervisor import LABEL, Supervisor, call, complaint
 
 UNIT = f"{LABEL}.service"
 ENABLE_LINGER = 'loginctl enable-linger "$USER"'
+# Without polkit, as on many servers, only root may.
+HOW_TO_LINGER = f"{ENABLE_LINGER} (with sudo before it, if that is refused)"
 BOOTED = Path("/run/systemd/system")
 _NOT_LOADED = 5  # The exit code for a unit that is not running and could not be read.
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from chips_hermes.base import lock, probation, redact
+from chips_hermes.base import lock, probation
 from chips_hermes.base.paths import APP, Paths, write_private
 from chips_hermes.base.status import State, Status
 from chips_hermes.errors import BridgeError, ServiceError
@@ -109,29 +109,21 @@ def _await_report(system: Supervisor, definition: Definition, since: float) -> S
             status.state != State.STARTING and waited > UNREACHABLE_FOR
         ):
             return status
-        if pid is None and _printed(definition.copy):
+        if pid is None and definition.copy.last_words():
             break
         time.sleep(_POLL)
     else:
         raise ServiceError(
-            f"The service did not connect within {DEADLINE:.0f} s. {_printed(definition.copy)}",
+            f"The service did not connect within {DEADLINE:.0f} s. {definition.copy.last_words()}",
             f"See {definition.paths.log}. {_AGAIN}",
         )
     raise ServiceError(
-        f"The service ended as it started. {_printed(definition.copy)}".strip(),
+        f"The service ended as it started. {definition.copy.last_words()}".strip(),
         f"See {definition.paths.log}. {_AGAIN}",
     )
 
 
 _AGAIN = "Then run keep again; it needs no new link."
-
-
-def _printed(copy: Copy) -> str:
-    for file in (copy.output, Path(f"{copy.output}.1")):
-        with suppress(OSError):
-            if lines := file.read_text(errors="replace").strip().splitlines():
-                return f"It said: {redact.strike(lines[-1])[:400].rstrip('.')}."
-    return ""
 
 
 def _put_back(

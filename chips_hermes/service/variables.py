@@ -28,6 +28,15 @@ _PLACES = (
 )
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")  # These may hold a password.
 _HERMES = ("API_SERVER_KEY", "API_SERVER_HOST", "API_SERVER_PORT", "API_SERVER_ENABLED")
+_FROM_LOGIN = (  # What launchd or systemd gives each service of a user's.
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TMPDIR",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    *(("SSH_AUTH_SOCK",) if sys.platform == "darwin" else ()),
+)
 HERMES_PLACES = ("HERMES_HOME", "HERMES_BIN")
 CHIPS = ("CHIPS_URL", "CHIPS_HARNESS_TOKEN", "CHIPS_HARNESS_ID", "CHIPS_SPACE_ID")
 
@@ -58,6 +67,18 @@ def private(
     if shell.get("CHIPS_HARNESS_TOKEN", "").strip() == token:
         names += CHIPS
     return {name: shell[name] for name in names if shell.get(name)} | _places(shell, HERMES_PLACES)
+
+
+def as_service(in_file: Mapping[str, str], key_names: Iterable[str]) -> dict[str, str]:
+    """Give the environment that the service will have, with `in_file` from `public`."""
+    names = (*_FROM_LOGIN, *_HERMES, *key_names, *_PROXIES, *map(str.lower, _PROXIES))
+    return {name: os.environ[name] for name in names if name in os.environ} | dict(in_file)
+
+
+def model_keys_left_behind(given: Iterable[str]) -> list[str]:
+    """Name this shell's variables that look like a model's key, and are not among `given`."""
+    keys = {name for name, value in os.environ.items() if value and name.endswith("_API_KEY")}
+    return sorted(keys.difference(given))
 
 
 def restore(file: Path) -> None:

@@ -204,18 +204,22 @@ async def test_one_command_takes_a_hermes_that_is_off_to_a_gateway_that_outlives
 ):
     turn_api_server_off()
     supervisor = supervise(manager, Systemd)
+    manager.env |= supervisor.from_login | {"SOME_API_KEY": "only-in-this-shell"}
     code, output = await at_terminal(manager, ["keep", chips.link()], "y\r")
-    assert code == 0, output
+    assert code == 0 and "does not get SOME_API_KEY from this shell" in output, output
     await chips.home.next_reply()
+    [first] = own_hermes.gateways()
+    from_keep = first.environ()
 
     # As after a reboot: now it is the service that starts the gateway.
-    [first] = own_hermes.gateways()
     first.kill()
     supervisor.log_in_again()
     chips.home.say("[[say Up.]]")
     assert (await chips.home.next_reply(timeout=SLOW)).text == "Up."
     [second] = own_hermes.gateways()
     assert second.ppid() == supervisor.pid
+    assert supervisor.scope_of(first.pid) and supervisor.scope_of(second.pid)
+    assert not from_keep.keys() - second.environ().keys()
 
     supervisor.log_in_again()
     assert (await chips.home.turn("[[say Same.]]")).reply == "Same."

@@ -41,7 +41,8 @@ def test_systemd_accepts_the_unit_and_reads_each_path_as_it_was_given(path, tmp_
 
 
 @pytest.mark.parametrize("path", AWKWARD)
-def test_the_plist_holds_each_path_as_it_was_given(path):
+def test_the_plist_holds_each_path_as_it_was_given(path, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)  # As with no osascript.
     job = plistlib.loads(Launchd().render([path, "start"], {"HERMES_HOME": path}).encode())
     assert job["ProgramArguments"] == [path, "start"]
     assert job["EnvironmentVariables"] == {"HERMES_HOME": path}

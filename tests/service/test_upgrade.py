@@ -113,7 +113,7 @@ def test_an_upgrade_that_does_not_run_puts_the_old_service_back(supervisor, scri
     with pytest.raises(ServiceError, match=f"{said}.*from before was put back"):
         install(script(), {"API_SERVER_KEY": "new"})
     assert supervisor.file.read_text() == text and copies(installed.folder()) == [old]
-    assert str(old.service) in supervisor.job.command and supervisor.pid
+    assert str(old.service) in " ".join(supervisor.job.command) and supervisor.job_pid
     assert "old" in installed.kept_variables(Paths.of().config).read_text()
 
 
@@ -128,7 +128,7 @@ def test_a_state_that_was_migrated_by_a_copy_that_does_not_run_is_put_back(
         install(migrates_and(reports(State.BROKEN, "It is at fault.")))
     assert old_state.with_name("seen").read_text() == "on probation: True"
     assert contents(old_state) == before and not backups.made(old_state)
-    assert bool(supervisor.pid) == had_a_service and not probation.is_imposed(old_state.parent)
+    assert bool(supervisor.job_pid) == had_a_service and not probation.is_imposed(old_state.parent)
 
 
 def test_a_copy_that_runs_keeps_the_state_that_it_migrated_and_may_then_act(use, old_state):
@@ -175,7 +175,8 @@ def test_a_service_that_only_cannot_get_into_chips_stays_and_says_why(use, monke
     assert supervisor.pid and len(copies(installed.folder())) == 1
 
 
-def test_a_job_that_launchd_refuses_points_to_login_items(use, home):
+def test_a_job_that_launchd_refuses_points_to_login_items(use, home, monkeypatch):
+    monkeypatch.setattr("chips_hermes.service.launchd._PAUSE", 0)
     use(Launchd).failing["bootstrap"] = 5, "Bootstrap failed: 5: Input/output error"
     with pytest.raises(ServiceError, match=r"Input/output error.*removed again.*Login Items"):
         install(reports(State.OK), {"API_SERVER_KEY": "hush-hush"})

@@ -5,7 +5,7 @@ One that raises BridgeError has failed. To add one, write it and list it here.
 
 from collections.abc import AsyncIterator, Callable
 
-from chips_hermes.cli.checks import chips, hermes, machine, plugin
+from chips_hermes.cli.checks import chips, gateway, hermes, machine, plugin, service
 from chips_hermes.cli.checks.finding import Finding, Scene
 
 Check = Callable[[Scene], AsyncIterator[Finding]]
@@ -14,6 +14,8 @@ CHECKS: list[tuple[str, Check]] = [
     ("config", machine.config),
     ("hermes", hermes.profiles),
     ("command", hermes.command),
+    ("gateway", gateway.own_services),
+    ("cron", gateway.tickers),
     ("abilities", hermes.abilities),
     ("approvals", hermes.approvals),
     ("plugin", plugin.installed),
@@ -21,6 +23,6 @@ CHECKS: list[tuple[str, Check]] = [
     ("granted", chips.capabilities),
     ("folders", machine.folders),
     ("state", machine.state),
-    ("service", machine.service),
+    ("service", service.login_service),
     ("bridge", machine.bridges),
 ]

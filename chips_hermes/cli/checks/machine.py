@@ -1,4 +1,4 @@
-"""Checks of this machine: the config, the folders, the state, the service, other bridges."""
+"""Checks of this machine: the config, the folders, the state, other bridges."""
 
 import os
 import shutil
@@ -18,8 +18,6 @@ from chips_hermes.base.status import State, Status
 from chips_hermes.bridge.control import client, findings
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import ConfigError
-from chips_hermes.service.supervisor import Whose
-from chips_hermes.service.systemd import ENABLE_LINGER
 from chips_hermes.startup.preflight import check_folder
 from chips_hermes.startup.prepare import folders_of
 from chips_hermes.store import summary
@@ -79,30 +77,6 @@ def _examine(paths: Paths) -> dict[str, Any]:
         return client.call(paths.state, "doctor")
     with summary.reading(paths.database, verify=True) as rows:
         return asdict(summary.count(rows)) | {"problems": findings.in_state(rows, app.schemas())}
-
-
-async def service(scene: Scene) -> AsyncIterator[Finding]:
-    found = scene.service
-    file = shown(found.file)
-    if found.whose is None:
-        yield Finding("warn", "No login service is installed.", f"Install it: {_KEEP}")
-    elif found.whose is Whose.NODE:
-        says = f"{file} is the Node bridge's service. Two bridges with one key answer twice."
-        yield Finding("fail", says, f"Replace it: {_KEEP}")
-    elif found.whose is Whose.USER:
-        says = f"{file} was not written by keep, which will leave it alone."
-        yield Finding("warn", says, "See that it does not run a second bridge.")
-    elif found.config and found.config != scene.paths.config:
-        says = f"The login service runs another config, {shown(found.config)}."
-        yield Finding("warn", says, "Give that one with --config to check it.")
-    elif found.trouble:
-        yield Finding("fail", found.trouble.cause, found.trouble.fix)
-    elif not found.running:
-        yield Finding("fail", f"{file} is installed, but not running.", f"Run again: {_KEEP}")
-    elif found.lingering is False:
-        yield Finding("warn", "The service stops when you log out.", f"Run: {ENABLE_LINGER}")
-    else:
-        yield Finding("ok", f"{found.supervisor} runs it, as process {found.pid}.")
 
 
 async def bridges(scene: Scene) -> AsyncIterator[Finding]:
