@@ -9,6 +9,7 @@ import pytest
 
 from chips_hermes.hermes.gateway import activity, processes
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.sandbox.child import Child
 from chips_hermes.sandbox.waiting import until
 from tests.hermes import launcher
 
@@ -36,8 +37,15 @@ def minted(own_hermes, tmp_path):
     return tmp_path / "hermes"
 
 
+@pytest.fixture
+def by_hand(own_hermes, minted):
+    child = Child([str(minted), "gateway", "run"], own_hermes.env, own_hermes.work, own_hermes.log)
+    yield child
+    child.close()
+
+
 async def test_every_way_to_start_and_stop_a_gateway_works_with_the_launcher(
-    chips, manager, own_hermes, minted, model
+    chips, manager, own_hermes, minted, by_hand, model
 ):
     async def run(*words):
         done = await manager.run(*words, timeout=SLOW)
@@ -54,9 +62,6 @@ async def test_every_way_to_start_and_stop_a_gateway_works_with_the_launcher(
         return new
 
     manager.env["HERMES_BIN"] = str(minted)
-    manager.command, command = [str(minted)], manager.command
-    by_hand = manager.spawn("gateway", "run")
-    manager.command = command
     marks = [
         own_hermes.home / "cron" / name for name in ("ticker_heartbeat", "ticker_last_success")
     ]
@@ -96,7 +101,7 @@ async def test_every_way_to_start_and_stop_a_gateway_works_with_the_launcher(
 
     [(level, _)] = await cron()
     assert level == "ok"
-    # Its own marks, ten minutes old, where the ticker cannot write new ones.
+    # Its own marks, ten minutes old, in a copy of its home where it writes no new ones.
     then = time.time() - 600
     texts = [" ".join([str(then), *mark.read_text().split()[1:]]) for mark in marks]
     stalled = own_hermes.root / "stalled"
