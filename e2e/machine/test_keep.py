@@ -102,6 +102,7 @@ async def test_on_a_lasting_error_the_service_waits_and_status_says_why(
 
     bridge.paths.config.write_text('{"agnets": []}')
     supervisor.log_in_again()
+    await until(lambda: supervisor.pid, "the service's process")
     waiting = supervisor.pid
     await reports(bridge, supervisor, State.BROKEN)
     assert '"agnets" is not a field' in (await bridge.run("status")).output
