@@ -20,15 +20,18 @@ from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.records import AGENTS, CONVERSATIONS, HARNESS
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.authorization import PEOPLE, REFUSALS, Authorization
-from chips_hermes.bridge.inbound.dial import DIAL_LIMITS, DIALS, Dial
+from chips_hermes.bridge.inbound.dial import DIAL_LIMITS, DIAL_ROOMS, DIALS, Dial
+from chips_hermes.bridge.inbound.dial_reader import DialReader
 from chips_hermes.bridge.inbound.handshake import STREAM, Handshake
 from chips_hermes.bridge.inbound.inbox import Inbox
 from chips_hermes.bridge.inbound.membership import Membership
 from chips_hermes.bridge.inbound.messages import Messages
 from chips_hermes.bridge.inbound.pauses import Pauses
+from chips_hermes.bridge.inbound.people import People
 from chips_hermes.bridge.inbound.registration import Registration
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.inbound.supervision import Supervision
+from chips_hermes.bridge.inbound.waiting_work import GIVERS, WaitingWork
 from chips_hermes.bridge.outbox.collect_files import FileCollector
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.outbox.sender import OutboxSender
@@ -57,7 +60,7 @@ _CATCH_UP_WITHIN = 3
 _PROBATION_LOOK_EVERY = 0.1
 _TABLES: tuple[Schema[Any], ...] = (
     *(HARNESS, STREAM, AGENTS, CONVERSATIONS, REQUESTS, ACTIVE_TURNS, CARDS),
-    *(PEOPLE, REFUSALS, DIALS, DIAL_LIMITS),
+    *(PEOPLE, REFUSALS, GIVERS, DIALS, DIAL_LIMITS, DIAL_ROOMS),
 )
 
 
@@ -124,7 +127,11 @@ class _App:
 
         router = Router(runtime, conversations, outbox)
         authorization = Authorization(db, config, directory, outbox)
+        self._waiting = WaitingWork(runtime, history, authorization, outbox, turns)
+        people = People(runtime, chips, directory, authorization, self._waiting)
         dial = Dial(runtime, config.credentials, directory)
+        # Before the briefs, which tell the plugin what it has read.
+        dial_reader = DialReader(runtime, chips, directory, workplaces, turns.queue, dial)
         self._registration = Registration(runtime, config, chips, directory, outbox)
         self._plugin = PluginServer(
             runtime, state, chips, conversations, history, outbox, turns, dial
@@ -135,6 +142,7 @@ class _App:
         self._report = Report(runtime, config, chips, directory, profiles)
         queries = Queries(runtime, control, self._report, schemas)
         self._inbox = Inbox(runtime, chips, handshake, router, self._sender.landed, self._report)
+        self._inbox.on_rewind += [people.start_over, dial_reader.start_over]
         Restart(runtime, profiles, self._report).listen(router)
 
         self.context = FeatureContext(
@@ -160,10 +168,14 @@ class _App:
         # After the features, which so see each room as it was before an event.
         for handlers in (
             Pauses(conversations),
+            people,
             dial,
             Membership(runtime, directory, outbox, turns),
-            Messages(runtime, chips, directory, history, authorization, outbox, turns),
+            Messages(
+                runtime, chips, directory, history, authorization, outbox, turns, self._waiting
+            ),
             Supervision(clock, chips, directory, history, authorization, outbox, turns, cards),
+            self._waiting,
         ):
             handlers.listen(router)
 
@@ -187,6 +199,7 @@ class _App:
         self._sender.start()
         context.turns.resume()
         self._inbox.start()
+        self._waiting.judge_again()  # `allow` may have changed while the bridge was off.
         context.housekeeping.start()
         self._runtime.tasks.start()
         self._registration.start()

@@ -2,17 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import httpx
 import tenacity
 
 from chips_hermes.base.net import http_client, retry_after, segment
-from chips_hermes.base.wire import read_object
+from chips_hermes.base.wire import DEEPEST, TooDeep, pruned, read_object
 from chips_hermes.chips.credentials import Credentials
-from chips_hermes.chips.events import Context, Listed
+from chips_hermes.chips.events import Context, Listed, Participant
 from chips_hermes.errors import ChipsError, Revoked
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ class Api:
     def read(self, response: httpx.Response) -> dict[str, Any]:
         status = response.status_code
         try:
-            body = read_object(response.content or (b"{}" if response.is_success else b""))
+            body = _read_body(response.content or (b"{}" if response.is_success else b""))
         except ValueError:
             # A captive portal or a proxy is speaking, whatever the status says.
             if status != 413:
@@ -123,6 +123,27 @@ class Api:
             await self.call("GET", f"/v1/spaces/{segment(space)}/context")
         )
 
+    async def participants(self) -> list[Participant]:
+        answer = await self.call("GET", "/v1/participants")
+        return [Participant.model_validate(each) for each in _objects(answer.get("participants"))]
+
+    async def log(self, space: str | None = None) -> AsyncIterator[dict[str, Any]]:
+        """Give the events of no room, and of this room or else of all that the harness is in now.
+
+        Chips gives none at all for a room that the harness is not in.
+        """
+        since, scope = 0, f"&space_id={segment(space)}" if space else ""
+        while True:
+            page = await self.call("GET", f"/v1/events?since={since}{scope}")
+            for event in _objects(page.get("events")):
+                yield event
+            cursor = page.get("next_cursor", 0)
+            if cursor is None:
+                return
+            if type(cursor) is not int or cursor <= since:
+                raise Away("Chips gave a page of its log that leads nowhere.")
+            since = cursor
+
     async def report(self, harness: str, trouble: str | None) -> None:
         body = {"state": "trouble", "reason": trouble} if trouble else {"state": "ok"}
         await self.call("PUT", f"/v1/harnesses/{segment(harness)}/status", body)
@@ -130,6 +151,13 @@ class Api:
     async def file_limit(self) -> int | None:
         limit = (await self.call("GET", "/v1/limits")).get("max_attachment_bytes")
         return limit if isinstance(limit, int) and limit > 0 else None
+
+
+def _read_body(content: bytes) -> dict[str, Any]:
+    """Read an answer. One event that is nested too deeply must not cost its whole page."""
+    with suppress(TooDeep):
+        return read_object(content)
+    return read_object(pruned(content.decode(errors="replace"), DEEPEST))
 
 
 def _objects(value: object) -> list[dict[str, Any]]:

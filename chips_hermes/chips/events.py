@@ -161,7 +161,9 @@ class PolicyUpdated(Event):
     """A harness's policy, or with no `harness_id` the workspace's."""
 
     harness_id: str = ""
+    seq: int = 0
     policy: Policy | None = None
+    rules: tuple[Rule, ...] = ()  # The workspace's.
     workspace_max_autonomy: int | None = None
 
 
@@ -254,6 +256,32 @@ class AgentAsked(Event):
     name: str
 
 
+class RoleSet(Event):
+    """`person.joined` or `role.changed`."""
+
+    participant_id: str
+    role: str = "guest"
+
+
+class PersonRemoved(Event):
+    participant_id: str
+
+
+class HarnessTransferred(Event):
+    harness_id: str
+    to_owner_id: str = ""
+
+
+class Participant(Tolerant):
+    """Someone who shares a room with the harness, as an answer over HTTP lists them."""
+
+    id: str = ""
+    kind: str = ""
+    role: str | None = None  # A person's, in the workspace.
+    capabilities: tuple[str, ...] = ()  # A harness's.
+    removed_at: str | None = None
+
+
 class Harness(Tolerant):
     harness_id: str
     owner_id: str = ""
@@ -305,6 +333,10 @@ KINDS: Mapping[str, type[Event]] = {
     "membership.removed": MembershipRemoved,
     "agent.fork": ForkAsked,
     "agent.asked": AgentAsked,
+    "person.joined": RoleSet,
+    "role.changed": RoleSet,
+    "person.removed": PersonRemoved,
+    "harness.transferred": HarnessTransferred,
 }
 
 

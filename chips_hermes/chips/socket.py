@@ -33,6 +33,9 @@ LONGEST_PAUSE = 10.0
 _SPEAK_EVERY = 200
 _FURTHER_BACK = 1000  # How many times further back each new try of a replay starts.
 _REVOKED, _TOO_LARGE = 4001, 1009
+# Chips takes a client named `chips-X` for its own package `@chipschat/X`. Where it installed that
+# package, it takes a version like 1.0.0 for a release of it, whatever the name, and updates it.
+_CLIENT = {"name": "hermes-python-bridge", "version": f"{__version__}+python"}
 
 
 class Unanswered(Away):
@@ -245,7 +248,7 @@ async def _greet(connection: ClientConnection, accepts: Sequence[str]) -> Hello:
         connection,
         frame="hello",
         protocol={"min": 1, "max": 1},
-        client={"name": "chips-hermes", "version": __version__},
+        client=_CLIENT,
         accepts=accepts,
     )
     while True:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from chips_hermes.base.display import printable
 from chips_hermes.base.jsonfile import read_object
 from chips_hermes.base.paths import Paths
 from chips_hermes.bridge.runtime.config import Inheritance
@@ -17,7 +18,7 @@ from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Agent, Config, is_default, later_node_folder, locate
 from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.startup import node_key, node_service, profiles
+from chips_hermes.startup import node_key, node_notices, node_service, profiles
 
 log = logging.getLogger(__name__)
 
@@ -61,20 +62,28 @@ def key(paths: Paths, config: Config, at: str | None) -> Kept | None:
 
 
 async def inheritance(paths: Paths, config: Config, *, same_key: bool) -> Inheritance:
-    """Its cursor means nothing under another key. Without one, the stream starts from now."""
-    folder = state_folder(paths)
+    """Read what the Node bridge knew, and warn of what it left behind.
+
+    Its cursor means nothing under another key. Without one, the stream starts from now.
+    """
+    folder, taking_over = state_folder(paths), not paths.database.exists()
+    if taking_over:
+        node_notices.warn_of_updater()
     if folder is None:
         return Inheritance(since=None)
     kept = _read(folder / _SESSIONS, paths)
     since = _read(folder / _CURSOR, paths).get("since") if same_key else None
     entries = _table(kept, "made")
     found = await asyncio.gather(*(_made_profile(config, entry) for entry in entries.values()))
+    made = {agent: profile for agent, profile in zip(entries, found, strict=True) if profile}
+    node_notices.warn_of_approvals(made.values())
     return Inheritance(
         since=_cursor(since),
         sessions=_texts(kept, "sessions"),
         folders=_texts(kept, "folders"),
         profiles=_texts(kept, "profiles"),
-        made={agent: profile for agent, profile in zip(entries, found, strict=True) if profile},
+        made=made,
+        models=_models(_table(kept, "models"), warn=taking_over),
     )
 
 
@@ -96,6 +105,29 @@ def _cursor(since: object) -> int | None:
     if since is not None:
         log.warning("The Node bridge's cursor is no number, so what it missed is not answered.")
     return None
+
+
+def _models(picks: dict[str, Any], *, warn: bool) -> dict[str, str]:
+    """Read each pick that is a model's name, or `{model, effort}` as Chips sends one."""
+    models = {}
+    for agent, pick in picks.items():
+        fields = pick if isinstance(pick, dict) else {"model": pick}
+        said = {name: value for name, value in fields.items() if value is not None}
+        lost = "effort" if "effort" in said else ""
+        name = said.get("model")
+        # With a field more, such as a provider, the name alone might be another model's.
+        if isinstance(name, str) and name.strip() and said.keys() <= {"model", "effort"}:
+            models[agent] = name.strip()
+        elif said.keys() - {"effort"}:
+            lost = "model"
+        if lost and warn:
+            log.warning(
+                "The %s picked for the agent %s is not taken over. "
+                "Pick it again on the agent's page in Chips.",
+                lost,
+                printable(agent[:120]),
+            )
+    return models
 
 
 def _table(fields: dict[str, Any], name: str) -> dict[str, Any]:

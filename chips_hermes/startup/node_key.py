@@ -82,12 +82,13 @@ def _parse(record: object, filed_under: str) -> Kept | None:
         token, space, link = fields["token"], fields.get("spaceId"), fields.get("from")
         if not (token and token.isascii() and token.isprintable()):
             return None
+        granted = fields.get("capabilities")
         credentials = Credentials(
             url=local.steady(base_url(fields["url"])),
             token=token,
             harness_id=str(fields["harnessId"]),
             space_id=space if isinstance(space, str) else None,
-            capabilities=tuple(map(str, fields.get("capabilities") or ())),
+            capabilities=None if granted is None else tuple(map(str, granted)),
             joined_here=False,
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -155,3 +155,59 @@ async def test_a_unit_written_by_hand_for_this_bridge_is_not_the_node_bridges(
     write(home / ".config/systemd/user/chat.chips.hermes.service", "ExecStart=chips-hermes start")
     programs("systemctl", "echo active")
     assert (await start()).credentials.token == "node-token"
+
+
+async def test_the_takeover_says_how_to_stop_chipss_updater_once(key_file, paths, caplog):
+    await start()
+    assert caplog.text.count('turn off "Keep this bridge up to date"') == 1
+    paths.database.touch()
+    await start()
+    assert caplog.text.count("Keep this bridge up to date") == 1
+
+
+async def test_a_new_link_is_not_told_of_the_updater(key_file, chips, caplog):
+    await start(chips.link())
+    assert "Keep this bridge up to date" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("mode", "warned"), [("off", True), ('"off"', True), ("'OFF'", True), ("smart", False)]
+)
+async def test_a_profile_that_was_left_never_asking_is_named_at_each_start(
+    key_file, paths, local_hermes, caplog, mode, warned
+):
+    write(local_hermes.home / "profiles/research/config.yaml", f"approvals:\n  mode: {mode}\n")
+    await start()
+    paths.database.touch()
+    await start()
+    warnings = [words for words in caplog.messages if "runs unasked" in words]
+    assert len(warnings) == (2 if warned else 0)
+    assert all(words.endswith("profiles/research/config.yaml.") for words in warnings)
+
+
+@pytest.mark.parametrize(
+    ("pick", "model", "lost"),
+    [
+        ("big", "big", None),
+        ({"model": "big", "effort": None}, "big", None),
+        ({"model": "big", "effort": "high"}, "big", "effort"),
+        ({"effort": "high"}, None, "effort"),
+        ({"model": "big", "provider": "other"}, None, "model"),
+        (["big"], None, "model"),
+        (None, None, None),
+    ],
+)
+async def test_a_picked_model_is_kept_or_else_named(key_file, paths, caplog, pick, model, lost):
+    write(paths.config.parent / "sessions.json", {"models": {"agt_1": pick}})
+    assert (await start()).inheritance.models.get("agt_1") == model
+    warned = [
+        words.split()[1] for words in caplog.messages if "picked for the agent agt_1" in words
+    ]
+    assert warned == ([lost] if lost else [])
+
+
+async def test_a_key_that_lists_no_grants_is_not_taken_to_have_none(key_file):
+    fields = json.loads(record())
+    del fields["capabilities"]
+    write(key_file, {f"harness:Hermes@{URL}": json.dumps(fields)})
+    assert (await start()).credentials.capabilities is None

@@ -19,7 +19,15 @@ class Harness(Record):
     owner: str = ""
     # Without the `agents` capability the harness speaks as itself, under its own id.
     has_agents: bool = False
+    knows_roles: bool = False  # Chips has been asked for people's roles.
     owes_hello: str | None = None  # The room in which Main has yet to greet people.
+
+
+class InheritedModel(Record):
+    """The model that was picked for an agent while the Node bridge ran it."""
+
+    name: str
+    in_place_of: str | None = None  # The config's at the takeover. A change of that ends the pick.
 
 
 class Agent(Record):
@@ -36,6 +44,7 @@ class Agent(Record):
     space: str | None = None  # The room it is in, or else the last it had.
     seed: str | None = None  # The session that its first conversation takes, as a copy's does.
     seed_note: str | None = None
+    model: InheritedModel | None = None
 
 
 class Reading(Record):

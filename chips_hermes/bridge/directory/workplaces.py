@@ -48,10 +48,10 @@ class Workplaces:
         return self._profiles.connection(self._profile(agent))
 
     def model(self, agent: Agent) -> str | None:
-        """Name the model that the config gives an agent. A new agent has Main's."""
-        if configured := self._config.agent(agent.origin):
-            return configured.model
-        return self._config.main.model if agent.origin is None else None
+        """Name the model that an agent has unless a person picks another in Chips."""
+        configured = self._config.model_for(agent.origin)
+        inherited = agent.model
+        return inherited.name if inherited and inherited.in_place_of == configured else configured
 
     def folder(self, agent: Agent) -> Path:
         """Give an agent's folder. If it has none yet, one is chosen and stored."""

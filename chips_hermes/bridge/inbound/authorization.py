@@ -11,18 +11,17 @@ from chips_hermes.config import ALL_BUT_GUESTS
 from chips_hermes.store.database import Database
 from chips_hermes.store.table import Schema, Table
 
+REMOVED = "removed"  # In place of a role. Whoever comes back to a workspace is a new person there.
 _REFUSAL = (
     "{name}, I run commands on someone's computer, so I take work only from these roles: {roles}. "
     'Ask one of them, or have your role added to "allow" in the bridge\'s config.'
 )
-_STRANGER = (
-    "I could not take that answer, since Chips tells me a person's role only with a message. "
-    "Write it as one."
-)
+_NOT_TAKEN = "I could not take that answer. "
+_STRANGER = "Chips has not told me your role yet. Write it as a message."
 
 
 class Person(Record):
-    role: str  # In the workspace, as of their last message.
+    role: str  # In the workspace.
 
 
 class Refusal(Record):
@@ -43,16 +42,30 @@ class Authorization:
         self._people, self._refusals = Table(db, PEOPLE), Table(db, REFUSALS)
 
     def identify(self, sender: Sender) -> Sender:
-        """Add a person's role in the workspace, which Chips gives only with a message."""
+        """Add a person's role in the workspace, which only a message comes with."""
         if sender.kind != "person":
             return sender
         if sender.workspace_role is not None:
-            if self._people.unchecked(sender.participant_id).get("role") != sender.workspace_role:
-                self._people.put(sender.participant_id, Person(role=sender.workspace_role))
-            return sender
+            self.set_role(sender.participant_id, sender.workspace_role)
         known = self._people.get(sender.participant_id)
-        role = "guest" if sender.role == "guest" else known and known.role
-        return sender.model_copy(update={"workspace_role": role})
+        guessed = "guest" if sender.role == "guest" else None
+        return sender.model_copy(update={"workspace_role": known.role if known else guessed})
+
+    def set_role(self, person: str, role: str) -> None:
+        if self._people.unchecked(person).get("role") not in (role, REMOVED):
+            self._people.put(person, Person(role=role))
+
+    def forget_roles(self) -> None:
+        for person in self._people.keys():  # noqa: SIM118
+            self._people.remove(person)
+
+    def knows(self, person: str) -> bool:
+        return person in self._people
+
+    def bars(self, person: str) -> bool:
+        """Say whether a person's role is known, and is not one that may give work."""
+        role = self._people.unchecked(person).get("role")
+        return role is not None and role not in self._config.allow
 
     def allows(self, sender: Sender) -> bool:
         if sender.kind in ("agent", "harness"):
@@ -76,5 +89,6 @@ class Authorization:
             name = one_line(sender.display_name).replace("@", "")
             refusal = _REFUSAL.format(name=name, roles=", ".join(sorted(self._config.allow)))
             key = f"{harness.id}:refused:{told}"[:200]
-            self._outbox.post(conversation.id, key, _STRANGER if stranger else refusal)
+            words = (_NOT_TAKEN if sure else "") + (_STRANGER if stranger else refusal)
+            self._outbox.post(conversation.id, key, words)
         return False

@@ -6,7 +6,7 @@ from functools import partial
 from chips_hermes.base.paths import write_private
 from chips_hermes.base.record import Record
 from chips_hermes.bridge.directory.directory import Directory, conversation_id
-from chips_hermes.bridge.directory.records import Conversation
+from chips_hermes.bridge.directory.records import Agent, Conversation, InheritedModel
 from chips_hermes.bridge.runtime.config import Inheritance, RuntimeConfig
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
@@ -76,7 +76,16 @@ class Handshake:
             return 0
         if inheritance:
             _inherit(self._directory, inheritance)
+            for agent in self._directory.agents.all().values():
+                self._inherit_model(agent, inheritance)
         return inheritance.since if inheritance and not met_before else None
+
+    def _inherit_model(self, agent: Agent, inheritance: Inheritance) -> None:
+        names = (agent.id, agent.key, None if agent.is_copy else agent.origin)
+        if picks := [inheritance.models[name] for name in names if name in inheritance.models]:
+            configured = self._config.model_for(agent.origin)
+            agent.model = InheritedModel(name=picks[0], in_place_of=configured)
+            self._directory.agents.save(agent)
 
     def _remember(self, harness: str) -> None:
         with suppress(OSError):

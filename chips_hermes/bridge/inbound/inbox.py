@@ -41,6 +41,8 @@ class Inbox:
         self._handshake, self._router = handshake, router
         self._landed, self._reporter = landed, reporter
         self._stream = Table(runtime.db, STREAM)
+        # Each is called when Chips's log turns out to have gone back, as after a restore.
+        self.on_rewind: list[Callable[[], None]] = []
         self._started = False
         self._early_frames: list[Frame] = []
 
@@ -62,14 +64,18 @@ class Inbox:
 
     def heard(self, batch: list[dict[str, Any]]) -> None:
         with self._db.transaction():
-            cursor = None
+            seqs = []
             for fields in batch:
                 self._store(fields)
                 if type(seq := fields.get("seq")) is int and 0 <= seq < 2**53:
-                    cursor = seq
-            if cursor is not None:
+                    seqs.append(seq)
+            if seqs:
                 with self._stream.changing(ONLY, Stream()) as stream:
-                    stream.cursor, stream.heard_until = cursor, self._chips.socket.heard_until
+                    went_back = stream.cursor is not None and seqs[0] <= stream.cursor
+                    stream.cursor, stream.heard_until = seqs[-1], self._chips.socket.heard_until
+                for start_over in self.on_rewind if went_back else ():
+                    with self._runtime.failures.change("Following Chips back to a backup"):
+                        start_over()
         # A replay is acted on whole, so that a turn which was stopped meanwhile never starts.
         if self._started and self._chips.live.is_set():
             self._drain()

@@ -7,6 +7,7 @@ from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.records import Address, Conversation
 from chips_hermes.bridge.inbound.authorization import Authorization
 from chips_hermes.bridge.inbound.router import Router
+from chips_hermes.bridge.inbound.waiting_work import WaitingWork
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
@@ -36,10 +37,11 @@ class Messages:
         authorization: Authorization,
         outbox: Outbox,
         turns: TurnDriver,
+        waiting: WaitingWork,
     ) -> None:
         self._runtime, self._chips, self._directory = runtime, chips, directory
         self._history, self._authorization = history, authorization
-        self._outbox, self._turns = outbox, turns
+        self._outbox, self._turns, self._waiting = outbox, turns, waiting
 
     def listen(self, router: Router) -> None:
         router.on(Message, self._on_message, self._fail_its_turns)
@@ -130,6 +132,7 @@ class Messages:
                 words=prompt.correction(sender, reply, note),
             )
             self._turns.add(authors[0].id, request, LAST)
+            self._waiting.note(request.turn, sender.participant_id)
 
 
 def _asks_for_a_fresh_start(message: Message) -> bool:

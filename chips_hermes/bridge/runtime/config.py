@@ -32,6 +32,7 @@ class Inheritance:
     folders: Mapping[str, str] = field(default_factory=dict)  # agent id: folder
     profiles: Mapping[str, str] = field(default_factory=dict)  # a copy's id: its original's key
     made: Mapping[str, Profile] = field(default_factory=dict)  # agent id: a profile of its own
+    models: Mapping[str, str] = field(default_factory=dict)  # agent key or id: the model picked
 
 
 @dataclass
@@ -65,6 +66,11 @@ class RuntimeConfig:
 
     def agent(self, key: str | None) -> ConfiguredAgent | None:
         return next((agent for agent in self.agents if agent.key == key), None)
+
+    def model_for(self, key: str | None) -> str | None:
+        """Name a configured agent's model. An agent made in Chips has no key, and Main's model."""
+        configured = self.main if key is None else self.agent(key)
+        return configured.model if configured else None
 
 
 def patience() -> float:

@@ -20,8 +20,11 @@ Chips
     Joining     url, link(capabilities), join_of(link), next_join_request(), harness_env(),
                 grant(capabilities), revoke()
     Harness     harness, home, main, agents, agent(name), connected(), disconnected(),
-                status("ok" | "trouble"), restart(), set_autonomy(level); all of the newest harness
-    Rooms       owner, person(role), other_agent(name), open_room(title, *members),
+                status("ok" | "trouble"), restart(), set_autonomy(level), switch_rules(on=),
+                write_rule(kind, decision), transfer(person), offers_update(); all of the newest
+                harness
+    People      owner, person(role), set_role(person, role), remove_person(person)
+    Rooms       other_agent(name), open_room(title, *members),
                 room_with_agent(title), ask_for_room(text, title=, beside=), rooms
     Watching    until(predicate), subscribe(listener), log, requests, and sent: each event as the
                 harness sent it, refused and repeated ones too, with its monotonic time in sent_at
@@ -34,8 +37,8 @@ Room
     say(text, by=, files=, transcript=, to=, reply_to=, age=), turn(text), next_run(),
     next_reply(), until(predicate), claimed(), ask_for_agent(name).joined(),
     ask_for_fork(agent).joined(), add(), remove(), rename(), archive(), unarchive(), erase(),
-    pause_agents(), carry_on(), set_autonomy(); title, agents, messages, replies, runs, files,
-    events
+    pause_agents(), carry_on(), set_autonomy(), write_rule(); title, agents, messages, replies,
+    runs, files, events
 Run
     ended(), next_card(), next_question(), step_started(), stop(), steer(text, mode); state, goal,
     agent, reply, messages, files, steps, thinking, usage, cost, context, cards, questions, passed,

@@ -115,7 +115,8 @@ class Card(_Ask):
 
     def put_to_policy(self) -> None:
         rules = self.run.agent.harness.policy
-        if ruled := rules.decide(self.event, self.run.session, self._workspace.autonomy_cap):
+        cap, everyones = self._workspace.autonomy_cap, self._workspace.rules
+        if ruled := rules.decide(self.event, self.run.session, cap, everyones):
             self.resolve("rule", None, {"decision": ruled[0], "reason": ruled[1]})
 
     def must_be_settleable(self, event: Json) -> None:

@@ -14,6 +14,7 @@ from .wire import Json, given
 
 if TYPE_CHECKING:
     from .message import Message
+    from .room import Room
     from .workspace import Workspace
 
 _DIRECTORY = {"agent.registered", "agent.updated", "agent.deleted"}
@@ -52,6 +53,14 @@ class Hearing:
             return None
         return self.shown(self._shaped(event))
 
+    def page(self, since: int, limit: int, room: Room | None) -> Json:
+        """A page of the log, each event as it was logged. With a `room`, no other room's talk."""
+        workspace = self._workspace
+        seen = [event for event in workspace.log[since:] if self._sees(event, room)]
+        page = [e for e in seen[:limit] if self.knows_agents or e["type"] not in _ONLY_WITH_AGENTS]
+        cursor = seen[limit - 1]["seq"] if len(seen) > limit else None
+        return {"events": [self.shown(event) for event in page], "next_cursor": cursor}
+
     def shown(self, body: Json) -> Json:
         return body if self.knows_agents else self._without_agents(body)
 
@@ -59,7 +68,7 @@ class Hearing:
         member = self._workspace.members.get(id_ or "")
         return member if member and member.harness is self._harness else None
 
-    def _sees(self, event: Json) -> bool:
+    def _sees(self, event: Json, only: Room | None = None) -> bool:
         type_, room = event["type"], self._workspace.rooms.get(event.get("space_id", ""))
         if room is None:
             if type_ not in _DIRECTORY and type_ != "message.held":
@@ -69,7 +78,7 @@ class Hearing:
             return agent.harness is self._harness or (type_ in _DIRECTORY and bool(beside))
         if event["seq"] < room.erased_at:
             return False
-        if not room.holds(self._harness):
+        if not room.holds(self._harness) or only not in (None, room):
             named = [event.get(field) for field in _NAMING.get(type_, ())]
             return any(map(self._mine, [*named, *event.get("also_asked_of", ())]))
         if type_ == "feedback":

@@ -38,6 +38,7 @@ class Person:
     role: Role
     time_zone: str | None = None
     id: str = field(default_factory=lambda: new_id("usr"))
+    removed: bool = False
     kind = "person"
     harness = None
 

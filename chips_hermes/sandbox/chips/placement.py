@@ -39,6 +39,8 @@ def must_take_agents(room: Room) -> None:
 
 
 def add(room: Room, member: Member, by: Person) -> None:
+    if getattr(member, "removed", False):
+        raise Refused("not_found", f"{member.name} was removed from the workspace.")
     if agent := _as_agent(member):
         by.must_administer("put an agent in a space")
         _must_be_placeable(agent, room)

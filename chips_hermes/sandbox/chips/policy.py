@@ -9,7 +9,7 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from .wire import Json, Refused, given
+from .wire import Json, Refused
 
 _HOT_RISKS = {"external", "external_communication", "destructive", "financial", "credential"}
 _READS = {"read", "list", "get", "search", "fetch", "view", "lookup", "query"}
@@ -91,22 +91,37 @@ class Policy:
     # Off, Chips answers no ask and keeps no "always". A new harness in Chips starts so.
     chips_rules: bool = True
     session_rules: dict[str, list[Json]] = field(default_factory=dict)
+    _announced: bool | None = None
 
     def level(self, space_id: str | None) -> int:
         return self.levels.get(space_id, self.levels[None])
 
     def wire(self, space_id: str | None = None) -> Json:
-        switch = None if space_id else self.chips_rules
-        rules = list(self.rules.get(space_id, []))
-        return given(autonomy=self.level(space_id), rules=rules, chips_rules=switch)
+        return {"autonomy": self.level(space_id), "rules": list(self.rules.get(space_id, []))}
 
-    def decide(self, ask: Json, session: str, cap: int) -> tuple[str, str] | None:
+    def announcement(self, space_id: str | None) -> Json:
+        """As an event has it. The switch is there only when it has just been turned."""
+        if space_id or self.chips_rules == self._announced:
+            return self.wire(space_id)
+        self._announced = self.chips_rules
+        return self.wire() | {"chips_rules": self.chips_rules}
+
+    def decide(
+        self, ask: Json, session: str, cap: int, workspace_rules: list[Json]
+    ) -> tuple[str, str] | None:
         """`approved` or `denied`, and why; None when a person must answer."""
         if not self.chips_rules:
             return None
         level = min(self.level(ask["space_id"]), cap)
-        rules = self.session_rules.get(session, []) + self.rules.get(ask["space_id"], [])
+        rules = [
+            *workspace_rules,
+            *self.session_rules.get(session, []),
+            *self.rules.get(ask["space_id"], []),
+            *self.rules.get(None, []),
+        ]
         ruled = _ruling([r for r in rules if r["match"] == ask["action"]["kind"]], ask)
+        if ruled == "ask":
+            return None
         if ruled == "deny":
             return "denied", "A standing answer says no."
         if ruled == "allow" and level >= 1 and cap >= 2 and not matters(ask):

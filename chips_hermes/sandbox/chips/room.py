@@ -222,6 +222,9 @@ class Room:
         """Turn the newest harness's dial for this room alone."""
         self.workspace.set_autonomy(self.workspace.newest, self, level)
 
+    def write_rule(self, kind: str, decision: Literal["ask", "deny"]) -> None:
+        self.workspace.write_rule(kind, decision, self.workspace.newest, self)
+
     def holds(self, harness: Harness) -> bool:
         return any(member.harness is harness for member in self.members)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from . import briefing, copies, joining, registry
+from . import briefing, copies, joining, people, registry
 from .hearing import Hearing
 from .participants import Agent
 from .room import Room
@@ -46,6 +46,8 @@ class Routes:
                 web.post("/v1/join/{id}/redeem", self._poll),
                 web.get("/v1/ws", self._socket),
                 web.get("/v1/limits", self._limits),
+                web.get("/v1/events", self._log),
+                web.get("/v1/participants", self._participants),
                 web.post("/v1/uploads", self._open_slot),
                 web.get("/v1/uploads/{id}", self._progress),
                 web.put("/v1/uploads/{id}", self._upload),
@@ -130,6 +132,22 @@ class Routes:
         self.caller(request)
         most = self._workspace.limits.attachment_bytes
         return web.json_response({"max_attachment_bytes": most, "max_message_bytes": FRAME_BYTES})
+
+    async def _log(self, request: web.Request) -> web.Response:
+        harness, workspace = self.caller(request), self._workspace
+        since, limit = request.query.get("since", "0"), request.query.get("limit", "")
+        if not since.isdecimal():
+            raise Refused("invalid_frame", "`since` is a sequence number.")
+        size = min(max(int(limit), 1), 1000) if limit.isdecimal() else workspace.limits.log_page
+        room = workspace.rooms.get(request.query.get("space_id", ""))
+        if "space_id" in request.query and not (room and room.holds(harness)):
+            return web.json_response({"events": [], "next_cursor": None})
+        return web.json_response(Hearing(workspace, harness, {}).page(int(since), size, room))
+
+    async def _participants(self, request: web.Request) -> web.Response:
+        harness = self.caller(request)
+        listed = {"participants": people.known_to(self._workspace, harness)}
+        return web.json_response(Hearing(self._workspace, harness, {}).shown(listed))
 
     async def _open_slot(self, request: web.Request) -> web.Response:
         harness, body = self.caller(request), await self.body(request, _Slot)

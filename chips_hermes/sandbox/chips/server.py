@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import socket
 from collections.abc import Callable, Iterable
 from typing import Literal, Self, TypeVar
 
 from aiohttp import web
 
-from . import grade, placement
+from . import grade, people, placement
 from .conformance import Kit, Report
 from .joining import Join, Joining
 from .participants import CAPABILITIES, Agent, Harness, Person, Role
@@ -177,6 +178,30 @@ class Chips:
         self.workspace.autonomy_cap = self.workspace.autonomy_cap if cap is None else cap
         self.workspace.set_autonomy(self.harness, None, level)
 
+    def switch_rules(self, *, on: bool) -> None:
+        """Say whether Chips answers any of its asks. Its hello never tells."""
+        self.harness.policy.chips_rules = on
+        self.workspace.announce_policy(self.harness, None, self.owner)
+
+    def write_rule(
+        self, kind: str, decision: Literal["ask", "deny"], *, for_every_harness: bool = False
+    ) -> None:
+        self.workspace.write_rule(kind, decision, None if for_every_harness else self.harness, None)
+
+    def offers_update(self, *, installed_by_chips: bool = False) -> str | None:
+        """The npm package that Chips would update it to, going by its last hello.
+
+        `installed_by_chips` is for a harness whose first bridge `chips connect hermes` installed,
+        and kept current until another took over its key.
+        """
+        client = self.harness.hellos[-1]["client"]
+        if not re.fullmatch(r"\d+\.\d+\.\d+", client["version"]):
+            return None
+        if installed_by_chips:
+            return "@chipschat/hermes"
+        named = re.fullmatch("chips-(hermes|acp|opencode|openclaw)", client["name"])
+        return f"@chipschat/{named[1]}" if named else None
+
     def _joined(self) -> bool:
         return not all(harness.bystander for harness in self.harnesses)
 
@@ -186,8 +211,19 @@ class Chips:
         """Somebody else in the workspace, called after their role unless named."""
         person = Person("", role, time_zone)
         person.name = self.workspace.names.take(name or role.title(), person)
-        self.workspace.members[person.id] = person
+        people.join(self.workspace, person)
         return person
+
+    def set_role(self, person: Person, role: Role, by: Person | None = None) -> None:
+        people.set_role(self.workspace, person, role, by or self.owner)
+
+    def remove_person(self, person: Person, by: Person | None = None) -> None:
+        """Take them out of the workspace. Their harnesses go to whoever does it."""
+        people.remove(self.workspace, person, by or self.owner)
+
+    def transfer(self, to: Person, by: Person | None = None) -> None:
+        """Hand the harness to another owner."""
+        people.transfer(self.workspace, self.harness, to, by or self.owner)
 
     def other_agent(self, name: str) -> Agent:
         """An agent of somebody else's harness, in no room. It speaks by `room.say(by=...)`."""

@@ -31,6 +31,7 @@ NONSENSE: tuple[Json | str | bytes, ...] = (
     {"frame": "ack"},
     {"frame": "error", "code": "internal", "message": "About nothing in particular."},
 )
+_NOT_UNDONE = ("space.", "agent.", "membership.", "role.", "harness.", "person.removed")
 
 
 @dataclass
@@ -65,15 +66,22 @@ class Trouble:
     def restore(self, seq: int) -> None:
         """Come back from a backup that was made when `len(chips.log)` was `seq`.
 
-        Later events are forgotten, and their numbers are given out again. Only talk is undone.
+        Later events are forgotten, and their numbers are given out again. Only talk and
+        levels are undone.
         A room's `messages`, `replies` and `runs` stay whole, as the record of what people saw.
         """
         workspace = self._workspace
         for event in workspace.log[seq:]:
-            if event["type"].startswith(("space.", "agent.", "membership.", "policy.")):
+            if event["type"].startswith(_NOT_UNDONE) or _sets_more_than_a_level(event):
                 raise ValueError(f"The stand-in cannot undo {event['type']}.")
         self.cut_sockets()
         del workspace.log[seq:]
+        for harness in workspace.harnesses:
+            harness.policy.levels = {}
+            for event in (event for event in workspace.log if event["type"] == "policy.updated"):
+                workspace.autonomy_cap = event["workspace_max_autonomy"]
+                if event["harness_id"] == harness.id:
+                    harness.policy.levels[event.get("space_id")] = event["policy"]["autonomy"]
         workspace.keys = {key: e for key, e in workspace.keys.items() if e["seq"] <= seq}
         for run in [run for run in workspace.runs.values() if run.events[0]["seq"] > seq]:
             del workspace.runs[run.id]
@@ -150,3 +158,9 @@ class Trouble:
                     self._traps[kind].remove(trap)
                 return trap
         return None
+
+
+def _sets_more_than_a_level(event: Json) -> bool:
+    policy = event.get("policy", {})
+    ruled = policy.get("rules") or "chips_rules" in policy
+    return bool(ruled) or event["type"] == "policy.workspace_updated"

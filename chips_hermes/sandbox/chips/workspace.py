@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import placement, registry
+from . import people, placement, registry
 from .files import Files
 from .names import Names
 from .participants import Harness, Member, Person
@@ -33,6 +33,7 @@ class Limits:
     ping: float = 20
     silence: float = 60
     frames_behind: int = 1000
+    log_page: int = 500
     join_poll: int = 3
     change_answer: float = 60
     attachment_bytes: int = 100 * 1024 * 1024
@@ -49,10 +50,11 @@ class Workspace:
         self.url = ""
         self.limits = limits
         self.owner = Person("You", "owner")
-        self.members: dict[str, Member] = {self.owner.id: self.owner}
+        self.members: dict[str, Member] = {}
         self.harnesses: list[Harness] = []
         self.names = Names()
         self.autonomy_cap = 2
+        self.rules: list[Json] = []  # For every harness.
         self.log: list[Json] = []  # The event with seq N is log[N - 1].
         self.keys: dict[tuple[Harness | None, str], Json] = {}  # A key is its sender's own.
         self.rooms: dict[str, Room] = {}
@@ -68,6 +70,7 @@ class Workspace:
         self.listeners: list[Callable[[Json], object]] = []
         self.watched = Watched()
         self.open = True
+        people.join(self, self.owner)
 
     @property
     def newest(self) -> Harness:
@@ -159,13 +162,33 @@ class Workspace:
         harness.policy.levels[room.id if room else None] = level
         self.announce_policy(harness, room, self.owner)
 
+    def write_rule(
+        self, match: str, decision: str, harness: Harness | None, room: Room | None
+    ) -> None:
+        """Add a rule for a harness, everywhere or in one room, or with none for every harness."""
+        rule = {"match": match, "when": {}, "decision": decision}
+        if harness:
+            harness.policy.rules.setdefault(room.id if room else None, []).insert(0, rule)
+            self.announce_policy(harness, room, self.owner)
+            return
+        self.rules.insert(0, rule)
+        self.append(
+            "policy.workspace_updated",
+            actor=self.owner,
+            rules=list(self.rules),
+            workspace_max_autonomy=self.autonomy_cap,
+            changed_by=self.owner.id,
+        )
+
     def announce_policy(self, harness: Harness, room: Room | None, by: Person) -> None:
+        if room:  # From now on it has a level of its own, whatever becomes of the harness's.
+            harness.policy.levels.setdefault(room.id, harness.policy.level(None))
         self.append(
             "policy.updated",
             actor=by,
             room=room,
             harness_id=harness.id,
-            policy=harness.policy.wire(room.id if room else None),
+            policy=harness.policy.announcement(room.id if room else None),
             workspace_max_autonomy=self.autonomy_cap,
             changed_by=by.id,
         )
