@@ -50,6 +50,8 @@ async def test_the_same_agents_answer_in_the_same_rooms_and_nothing_old_is_answe
         file.write_text(json.dumps(content))
 
     await bridge.start()
+    await bridge.wait_for('turn off "Keep this bridge up to date"')
+    assert chips.offers_update(installed_by_chips=True) is None
     run = await room.next_run()
     await run.ended()
     assert (run.agent, run.reply) == (ada, "Caught up.")

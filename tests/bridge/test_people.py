@@ -79,9 +79,7 @@ async def test_what_waits_for_them_is_dropped_and_the_rest_goes_on(
     hold.release()
     await settled(room)
     assert [run.reply for run in room.runs[1:]] == ["First.", "For the owner.", "Last."]
-    assert not {"sams-followup", "sams-correction"} & set(
-        heard(hermes22).replace("\\", " ").split()
-    )
+    assert len(hermes22.posted("/v1/runs")) == 4
     assert bridge.sql("SELECT * FROM givers") == []
 
 
@@ -112,7 +110,7 @@ async def test_what_they_wrote_while_the_bridge_was_off_is_not_run(
 
 
 async def test_a_role_that_is_taken_out_of_the_config_loses_what_waits(
-    bridge, room, sam, model, hermes22, clock
+    bridge, room, sam, model, hermes22
 ):
     _, hold = await busy(room, model)
     room.say("sams-message", by=sam)
@@ -160,16 +158,18 @@ async def test_only_the_present_owners_delete_reaches_hermes(chips, bridge, herm
     for by, room in rooms.items():
         room.agent.delete(by)
     await until(lambda: len(bridge.parts.directory.agents.all()) == 1, "both to be forgotten")
-    await until(lambda: sessions[heir] not in hermes22.sessions, "the heir's delete")
-    assert sessions[chips.owner] in hermes22.sessions
+
+    def deleted():
+        return {
+            sent.path.rpartition("/")[2] for sent in hermes22.received if sent.method == "DELETE"
+        }
+
+    assert await until(deleted, "a session to be deleted") == {sessions[heir]}
 
 
 async def test_another_harness_changing_hands_changes_nothing(chips, bridge, room):
-    heir, other = chips.person("admin"), chips.other_agent("Other").harness
-    other.owner = heir
-    chips.remove_person(heir)
     chips.transfer(owner := chips.person("member"))
-    other.owner = second = chips.person("admin")
-    chips.remove_person(second)
+    chips.other_agent("Other").harness.owner = leaver = chips.person("admin")
+    chips.remove_person(leaver)
     await settled(room)
     assert bridge.parts.directory.harness.owner == owner.id

@@ -31,7 +31,7 @@ async def test_each_agent_keeps_its_model_until_the_config_names_another(
     async def models():
         for room in rooms:
             await room.turn("Which model?")
-        return [body.get("model") for body in hermes22.posted("/v1/runs")[-len(rooms) :]]
+        return [sent.body.get("model") for sent in hermes22.posted("/v1/runs")[-len(rooms) :]]
 
     await bridge.start()
     assert await models() == ["one", "two", "three", None]

@@ -186,7 +186,7 @@ async def test_a_profile_that_was_left_never_asking_is_named_at_each_start(
 
 
 @pytest.mark.parametrize(
-    ("pick", "model", "lost"),
+    ("pick", "kept", "lost"),
     [
         ("big", "big", None),
         ({"model": "big", "effort": None}, "big", None),
@@ -197,9 +197,9 @@ async def test_a_profile_that_was_left_never_asking_is_named_at_each_start(
         (None, None, None),
     ],
 )
-async def test_a_picked_model_is_kept_or_else_named(key_file, paths, caplog, pick, model, lost):
+async def test_a_picked_model_is_kept_or_else_named(key_file, paths, caplog, pick, kept, lost):
     write(paths.config.parent / "sessions.json", {"models": {"agt_1": pick}})
-    assert (await start()).inheritance.models.get("agt_1") == model
+    assert (await start()).inheritance.models.get("agt_1") == kept
     warned = [
         words.split()[1] for words in caplog.messages if "picked for the agent agt_1" in words
     ]
