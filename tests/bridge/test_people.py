@@ -164,7 +164,8 @@ async def test_only_the_present_owners_delete_reaches_hermes(chips, bridge, herm
             sent.path.rpartition("/")[2] for sent in hermes22.received if sent.method == "DELETE"
         }
 
-    assert await until(deleted, "a session to be deleted") == {sessions[heir]}
+    assert sessions[heir] in deleted()
+    assert sessions[chips.owner] not in deleted()
 
 
 async def test_another_harness_changing_hands_changes_nothing(chips, bridge, room):

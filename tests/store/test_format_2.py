@@ -23,6 +23,7 @@ from chips_hermes.store import backups
 from chips_hermes.store.database import Database
 from chips_hermes.store.migrations import format_1, format_2
 from chips_hermes.store.summary import summarize
+from chips_hermes.store.table import Table
 from chips_hermes.turn import core, effects, inputs
 from chips_hermes.turn.state import Request
 from tests.store.parts import URL, Parts
@@ -84,6 +85,9 @@ def strictly(kind, body):
 
 def records(new):
     """Give every record, by its table's name and its key."""
+    for schema in SCHEMAS.values():
+        if schema.name != "queue":
+            Table(new.db, schema)  # Its owner makes a table that the migration has nothing for.
     return {
         (name, key): strictly(schema.record, body)
         for name, schema in SCHEMAS.items()

@@ -82,9 +82,10 @@ class Handshake:
 
     def _inherit_model(self, agent: Agent, inheritance: Inheritance) -> None:
         names = (agent.id, agent.key, None if agent.is_copy else agent.origin)
-        if picks := [inheritance.models[name] for name in names if name in inheritance.models]:
+        picks = (inheritance.models.get(name) for name in names if name)
+        if pick := next(filter(None, picks), None):
             configured = self._config.model_for(agent.origin)
-            agent.model = InheritedModel(name=picks[0], in_place_of=configured)
+            agent.model = InheritedModel(name=pick, in_place_of=configured)
             self._directory.agents.save(agent)
 
     def _remember(self, harness: str) -> None:
