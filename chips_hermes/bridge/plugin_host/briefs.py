@@ -14,6 +14,7 @@ from chips_hermes.chips import ids
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import briefs, plugin
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.store.table import BadRecord
 from chips_hermes.turn.state import Turn, mark_of
 
 _CLEAR_EVERY = 3600
@@ -112,7 +113,7 @@ class Briefs:
         for connection in self._profiles.known():
             briefs.amend(connection.profile, self._dial_name, dial)
         for conversation in self._turns.queue.conversations():
-            with self._runtime.failures.contain("Telling the plugin of the dial", conversation):
+            with suppress(BadRecord):  # The turn's own work meets it too, and reports it.
                 turn = self._turns.current(conversation)
                 if turn and not (turn.run.halting_since or turn.run.ended):
                     setting = _setting(*self._dial.setting(self._space(conversation)))
