@@ -9,10 +9,27 @@ from pathlib import Path
 import platformdirs
 
 APP = "chips-hermes"
+TRIAL_PREFIX = "chips-try-"  # Of `try`'s folders in the temporary directory.
 
 
 def default_config() -> Path:
     return Path.home() / ".chips-hermes" / "config.json"
+
+
+def states_folder() -> Path:
+    """Give the folder that holds each config's state."""
+    return platformdirs.user_state_path(APP)
+
+
+def logs_folder() -> Path:
+    """Give the folder of the logs. On macOS other programs use it too."""
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Logs"
+    return platformdirs.user_log_path(APP)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path(APP)
 
 
 @dataclass(frozen=True)
@@ -26,15 +43,10 @@ class Paths:
         default = default_config().resolve()
         config = config.expanduser().resolve() if config else default
         tag = "" if config == default else hashlib.sha256(os.fsencode(config)).hexdigest()[:12]
-        logs = (
-            Path.home() / "Library" / "Logs"
-            if sys.platform == "darwin"
-            else platformdirs.user_log_path(APP)
-        )
         return cls(
             config=config,
-            state=platformdirs.user_state_path(APP) / (tag or "default"),
-            log=logs / (f"{APP}-{tag}.log" if tag else f"{APP}.log"),
+            state=states_folder() / (tag or "default"),
+            log=logs_folder() / (f"{APP}-{tag}.log" if tag else f"{APP}.log"),
         )
 
     @property

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from chips_hermes.base import redact
 from chips_hermes.cli.parser import parse
 from chips_hermes.errors import BridgeError
+from chips_hermes.startup import steps
 
 _INTERRUPTED = 130
 
@@ -26,8 +27,6 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     try:
         code = _run(*parse(words))
     except BridgeError as error:
-        from chips_hermes.startup import steps
-
         steps.failed(error)
         print(redact.strike(str(error)), file=sys.stderr)
         code = 1

@@ -1,4 +1,4 @@
-"""`leave`: stops this config's service and forgets its Chips key."""
+"""`leave`: stops this config's service and forgets its Chips key. See also `purge`."""
 
 import os
 from pathlib import Path
@@ -11,8 +11,16 @@ from chips_hermes.service.supervisor import Whose
 from chips_hermes.startup import node
 
 
-def run(config_path: Path | None) -> None:
-    paths = Paths.of(config_path)
+def run(config_path: Path | None, *, purge: bool = False, yes: bool = False) -> None:
+    if purge:
+        from chips_hermes.cli import purge as purge_command  # Only this needs Hermes's libraries.
+
+        purge_command.run(config_path, yes=yes)
+    else:
+        _leave(Paths.of(config_path))
+
+
+def _leave(paths: Paths) -> None:
     service = installed.state()
     holder = lock.holder(paths)
     if holder and holder != service.pid and not service.trouble:

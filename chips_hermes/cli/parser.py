@@ -27,6 +27,8 @@ def parse(words: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
         parser.exit(2)
     if options.get("stop") and options["link"]:
         parser.error("keep --stop takes no link")
+    if options.get("yes") and options.get("purge") is False:
+        parser.error("leave takes --yes only with --purge")
     return options.pop("target"), options
 
 
@@ -81,7 +83,13 @@ def _parser() -> argparse.ArgumentParser:
     command(
         "gateway", "gateway.run", "start, stop or restart this machine's Hermes gateway"
     ).add_argument("verb", choices=("start", "stop", "restart"))
-    command("leave", "leave.run", "stop the service and forget the Chips key")
+    command(
+        "leave",
+        "leave.run",
+        "stop the service and forget the Chips key",
+        purge="list all that the bridge put on this machine, for any config, ask, and remove it",
+        yes="with --purge, do not ask",
+    )
     return parser
 
 

@@ -1,25 +1,30 @@
-"""Installs the official Hermes, once, in a cached environment of its own."""
+"""Installs the Hermes of `try` and the tests, once, in a cached environment of its own.
+
+It is the last official release on PyPI, and only ever serves a scratch home. People get theirs
+from Hermes's own installer.
+"""
 
 import os
 import shutil
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock, Timeout
 
-from chips_hermes.base.paths import APP
+from chips_hermes.base.paths import cache_folder
 from chips_hermes.errors import HermesError
 
 VERSION = "0.19.0"
 REQUIREMENTS = (f"hermes-agent[mcp]=={VERSION}", "aiohttp")
-PYTHONS = ("3.13", "3.12", "3.11")
+PYTHONS = ("3.13", "3.12", "3.11")  # What that release runs on.
+USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin")
+_PRINT_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
 
 # Read at import: a test's temporary HOME has neither the cache nor the user's pip settings.
-CACHE = platformdirs.user_cache_path(APP)
+CACHE = cache_folder()
 ENVIRON = dict(os.environ)
 
 Progress = Callable[[str], None]
@@ -91,17 +96,37 @@ def _install(folder: Path, environ: Mapping[str, str], progress: Progress) -> No
 
 
 def _find_python(environ: Mapping[str, str]) -> str:
-    if f"{sys.version_info.major}.{sys.version_info.minor}" in PYTHONS:
+    if ".".join(map(str, sys.version_info[:2])) in PYTHONS:
         return sys.executable
-    for version in PYTHONS:
-        found = shutil.which(f"python{version}", path=environ.get("PATH"))
-        # pyenv leaves shims on PATH that do not run.
-        if found and subprocess.run([found, "-V"], capture_output=True).returncode == 0:
-            return found
+    for python in _other_pythons(environ):
+        # A name is no proof: pyenv leaves shims on PATH that do not run.
+        if _printed([python, "-c", _PRINT_VERSION], environ) in PYTHONS:
+            return python
     raise HermesError(
-        "Hermes needs Python 3.11, 3.12 or 3.13, and none is on PATH.",
-        "Install one (brew install python@3.13, or uv python install 3.13), or set HERMES_BIN.",
+        f"`try` and the tests run Hermes {VERSION}, which needs Python 3.11, 3.12 or 3.13, and "
+        "none was found. The bridge itself does not need one.",
+        "Install one (brew install python@3.13, or uv python install 3.13), or name the `hermes` "
+        "command that you have in HERMES_BIN.",
     )
+
+
+def _other_pythons(environ: Mapping[str, str]) -> Iterator[str]:
+    path = os.pathsep.join([*os.get_exec_path(environ), *USUAL_FOLDERS])
+    for name in (*(f"python{version}" for version in PYTHONS), "python3"):
+        if found := shutil.which(name, path=path):
+            yield found
+    if uv := shutil.which("uv", path=path):
+        yield _printed([uv, "python", "find", "--system", ">=3.11,<3.14"], environ)
+
+
+def _printed(command: list[str], environ: Mapping[str, str]) -> str:
+    """Run a command, and give its output. That is empty if it fails."""
+    try:
+        return subprocess.check_output(
+            command, env=environ, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, text=True
+        ).strip()
+    except (OSError, UnicodeError, subprocess.CalledProcessError):
+        return ""
 
 
 def _run(command: list[str], cwd: Path, environ: Mapping[str, str], progress: Progress) -> None:

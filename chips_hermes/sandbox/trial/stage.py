@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from chips_hermes.base.display import shown
+from chips_hermes.base.paths import TRIAL_PREFIX
 from chips_hermes.bridge.control import client as control
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.profile import Profile
@@ -57,7 +58,7 @@ async def perform(mine: Profile | None) -> None:
 
 def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
     try:
-        return tempfile.TemporaryDirectory(prefix="chips-try-", ignore_cleanup_errors=True)
+        return tempfile.TemporaryDirectory(prefix=TRIAL_PREFIX, ignore_cleanup_errors=True)
     except OSError as error:
         raise BridgeError(
             f"Could not make a scratch folder: {error.strerror}.", "Name a writable one in TMPDIR."
