@@ -20,8 +20,8 @@ def call(*command, cwd=None):
 
 
 class Environment:
-    def __init__(self, folder):
-        call(sys.executable, "-m", "venv", folder)
+    def __init__(self, folder, python=sys.executable):
+        call(python, "-m", "venv", folder)
         self.python = folder / "bin" / "python"
         self.command = [str(folder / "bin" / "chips-hermes")]
 

@@ -52,6 +52,8 @@ def survey(machine: Machine) -> Survey:
                 leftovers.append(found)
             else:
                 troubles.append(str(found))
+    # `remove` always takes these. They are worth a line only when there is nothing else.
+    leftovers = leftovers or list(own_files.empty_folders(machine))
     going = {path for leftover in leftovers for path in leftover.paths}
     staying = [
         *(f"{what}: {shown(path)}" for path, what in machine.yours.items()),

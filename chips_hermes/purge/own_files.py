@@ -100,6 +100,13 @@ def others(machine: Machine, going: Collection[Path]) -> Iterator[Path]:
                     yield path
 
 
+def empty_folders(machine: Machine) -> Iterator[Leftover]:
+    for folder in _folders(machine):
+        with suppress(OSError):
+            if is_folder(folder) and not entries(folder):
+                yield from machine.files(f"An empty folder: {shown(folder)}", [folder])
+
+
 def remove_empty_folders(machine: Machine) -> None:
     for folder in _folders(machine):
         if is_folder(folder) and not machine.holds_yours(folder):

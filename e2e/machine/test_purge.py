@@ -80,8 +80,7 @@ async def test_after_setup_keep_and_a_turn_only_the_agents_work_is_left(
         [manager.command[0]] = map(str, manager.home.rglob("service/chips-hermes"))
     assert "Traceback" not in manager.log
     code, output = await at_terminal(manager, ["leave", "--purge"], "y\r")
-    print(output)
-    assert code == 0 and chips.harness.token not in output
+    assert code == 0 and chips.harness.token not in output, output
     assert not (supervisor.pid or own_hermes.gateways())
     work = folder.relative_to(manager.home)
     left = [*map(str, reversed(work.parents[:-1])), str(work), str(work / "essay.md")]

@@ -112,6 +112,24 @@ def test_a_machine_that_never_joined_is_not_touched(leave, home):
     assert snapshot(home) == {}
 
 
+def test_an_empty_folder_is_listed_and_removed(purged, home):
+    installed.folder().mkdir(parents=True)
+    assert "An empty folder" in purged()
+    assert changed({}, snapshot(home)) == []
+
+
+def test_a_state_that_shares_its_folder_with_the_service_goes_as_on_macos(
+    purged, home, monkeypatch
+):
+    for name in ("XDG_STATE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(name, str(home / "Library" / "Application Support"))
+    join(Paths.of())
+    put(installed.folder() / "copy-1.0.0-abcdefgh" / "pyvenv.cfg")
+    put(installed.folder().with_name("launcher") / "pyvenv.cfg")
+    assert "To stay" not in purged()
+    assert changed({}, snapshot(home)) == []
+
+
 def test_what_a_crash_or_another_config_left_goes_too(purged, paths, home, tmp_path):
     for one in (paths, Paths.of(tmp_path / "deleted.json")):
         join(one)
@@ -119,7 +137,12 @@ def test_what_a_crash_or_another_config_left_goes_too(purged, paths, home, tmp_p
         for name in (
             *(".chips-key.json.123", "chips-key.trial", "state.db-wal", "state.db-shm", "left"),
             *("state.format-1.backup", "state.format-1.draft", "upgrade.lock", "bridge.pid"),
-            *("outgoing/run_1-0", "gateway-0123abcd.stopped", "setup/backup-abcd_123/1-.env"),
+            *(
+                "outgoing/run_1-0",
+                "control/socket",
+                "gateway-0123abcd.stopped",
+                "setup/backup-abcd_123/1-.env",
+            ),
         ):
             put(one.state / name)
     put(cache_folder() / "hermes-0.19.0" / "bin" / "hermes")

@@ -1,14 +1,18 @@
 """Installing Hermes, with a script in place of uv."""
 
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from chips_hermes.errors import HermesError
+from chips_hermes.sandbox import install as installing
 from chips_hermes.sandbox.install import hermes_executable
 
 UV = """#!/bin/sh
+if [ "$1" = python ]; then echo "$UV_KNOWS"; exit; fi
 if [ "$1" = venv ]; then
+    echo "$5" > "$TALLY.python"
     for folder; do :; done
     /bin/mkdir -p "$folder/bin" && : > "$folder/bin/python"
     exit
@@ -20,8 +24,17 @@ echo "Resolved 77 packages"
 """
 
 
+def put_python(path, version):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\necho {version}\n" if version else "#!/bin/sh\nexit 127\n")
+    path.chmod(0o755)
+    return path
+
+
 @pytest.fixture
-def install(tmp_path):
+def install(tmp_path, monkeypatch):
+    monkeypatch.setattr(installing, "USUAL_FOLDERS", (str(tmp_path / "brew"),))
+    put_python(tmp_path / "python3.11", "3.11")  # For tests that run on a newer one.
     (tmp_path / "uv").write_text(UV)
     (tmp_path / "uv").chmod(0o755)
 
@@ -60,3 +73,24 @@ def test_hermes_bin_is_used_in_place_of_an_install(install, tmp_path):
     with pytest.raises(HermesError, match="HERMES_BIN names /no/hermes"):
         install(HERMES_BIN="/no/hermes")
     assert not (tmp_path / "tally").exists()
+
+
+@pytest.fixture
+def on_a_newer_python(install, tmp_path, monkeypatch):
+    monkeypatch.setattr(installing, "sys", SimpleNamespace(version_info=(3, 14, 0)))
+    put_python(tmp_path / "python3", "3.14")
+    put_python(tmp_path / "python3.11", None)  # As a shim of pyenv's.
+
+
+@pytest.mark.usefixtures("on_a_newer_python")
+@pytest.mark.parametrize("place", ["python3.12", "python3", "brew/python3.12", "uv's/python"])
+def test_on_a_newer_python_an_older_one_is_found(install, tmp_path, place):
+    older = put_python(tmp_path / place, "3.12")
+    install(UV_KNOWS=str(tmp_path / "uv's/python"))
+    assert (tmp_path / "tally.python").read_text() == f"{older}\n"
+
+
+@pytest.mark.usefixtures("on_a_newer_python")
+def test_with_no_older_python_it_says_who_needs_one(install):
+    with pytest.raises(HermesError, match=r"`try` and the tests .*3\.13.*bridge itself does not"):
+        install()
