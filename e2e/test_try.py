@@ -170,7 +170,10 @@ async def test_a_person_gets_a_file_refuses_a_card_stops_a_turn_and_forks(termin
     await until(lambda: not alive(sleeper), "the command to be ended")
 
     await person.answers("Où est la gare ?", "This reached me: “Où est la gare")
-    await person.answers(r"[[say \x1b\x5d0;title\x07 [red]ok[/red] ]]", r"\\x07 \[red]ok\[/red]")
+    await person.shows("tokens in")
+    escapes = r"[[say \x1b\x5d0;title\x07 [red]ok[/red] ]]"
+    await person.answers(escapes, r"\\x1b]0;title\\x07 \[red]ok\[/red]")  # Not the line's echo.
+    await person.shows("tokens in")
     assert b"\x1b]" not in person.raw
 
     await person.answers("/fork", "never forks the Main agent")
