@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+from chips_hermes.errors import ConfigError
+
 APP = "chips-hermes"
 TRIAL_PREFIX = "chips-try-"  # Of `try`'s folders in the temporary directory.
 
@@ -40,8 +42,8 @@ class Paths:
 
     @classmethod
     def of(cls, config: Path | None = None) -> "Paths":
-        default = default_config().resolve()
-        config = config.expanduser().resolve() if config else default
+        default = _resolved(default_config())
+        config = _resolved(config.expanduser()) if config else default
         tag = "" if config == default else hashlib.sha256(os.fsencode(config)).hexdigest()[:12]
         return cls(
             config=config,
@@ -64,6 +66,16 @@ class Paths:
     @property
     def status(self) -> Path:
         return self.state / "status.json"
+
+
+def _resolved(config: Path) -> Path:
+    try:
+        return config.resolve()
+    except RuntimeError:  # From Python 3.13, it is reading the file that fails.
+        raise ConfigError(
+            f"{config} is reached by a symbolic link that leads back to itself.",
+            "Correct that link, or remove it.",
+        ) from None
 
 
 def write_private(path: Path, text: str) -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import APP, cache_folder, logs_folder, states_folder
 from chips_hermes.base.sockets import check_private, socket_path
-from chips_hermes.purge.leftover import Leftover, entries, is_folder
+from chips_hermes.errors import BridgeError
+from chips_hermes.purge.leftover import Leftover, entries, is_folder, trouble_from
 from chips_hermes.purge.machine import Machine
 from chips_hermes.service import installed
 
@@ -43,13 +44,18 @@ _SERVICE = ("copy-[0-9]*.*-????????/", "config", APP)
 _STILL_LISTED = "Chips lists this harness until you remove it there, which also revokes its key."
 
 
-def states(machine: Machine) -> Iterator[Leftover]:
+def states(machine: Machine) -> Iterator[Leftover | BridgeError]:
     for state in machine.states():
+        try:
+            found = machine.matching(state.state, IN_A_STATE)
+        except OSError as error:
+            yield trouble_from(error)
+            continue
         joined = os.path.lexists(state.key)
         what = "The Chips key and the record of rooms" if joined else "The bridge's state"
         yield from machine.files(
             f"{what}, in {shown(state.state)}",
-            machine.matching(state.state, IN_A_STATE),
+            found,
             _STILL_LISTED if joined else "",
         )
 

@@ -54,7 +54,8 @@ async def test_after_setup_keep_and_a_turn_only_the_agents_work_is_left(
     # The gateway's own HOME is the bridge's, and what Hermes puts there is Hermes's.
     launcher = own_hermes.root / "hermes"
     launcher.write_text(
-        f'#!/bin/sh\nHOME="{own_hermes.env["HOME"]}" exec "{own_hermes.executable}" "$@"\n'
+        "#!/bin/sh\nunset XDG_STATE_HOME\n"
+        f'HOME="{own_hermes.env["HOME"]}" exec "{own_hermes.executable}" "$@"\n'
     )
     launcher.chmod(0o700)
     manager.env["HERMES_BIN"] = str(launcher)

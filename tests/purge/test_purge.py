@@ -406,3 +406,23 @@ def test_a_new_finder_is_listed_and_its_failure_leaves_a_command_to_try_again_wi
     code, said = leave("--purge", "--yes")
     assert (code, "  The panel's pages\n" in said, "The panel is busy." in said) == (1, True, True)
     assert (paths.key.exists(), program.exists()) == (False, True)
+
+
+def test_a_config_that_links_to_itself_is_named(leave, paths):
+    join(paths)
+    paths.config.parent.mkdir()
+    paths.config.symlink_to(paths.config)
+    assert "symbolic link" in leave("--purge")[1]
+
+
+def test_a_state_that_cannot_be_read_hides_no_other(leave, paths, monkeypatch):
+    def iterdir(folder, original=Path.iterdir):
+        if folder == closed:
+            raise PermissionError(13, "Permission denied", str(folder))
+        return original(folder)
+
+    join(paths)
+    closed = put(states_folder() / "0123456789ab" / "state.db").parent
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    going, _, rest = leave("--purge")[1].partition("Cannot be removed yet")
+    assert "The Chips key" in going and "0123456789ab: Permission denied" in rest
