@@ -11,7 +11,6 @@ from chips_hermes.base.paths import APP
 from chips_hermes.errors import BridgeError
 from chips_hermes.hermes import cron, plugin
 from chips_hermes.hermes.setup import files
-from chips_hermes.hermes.setup.changes import Change
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plugin import PluginEnabled, PluginFile, is_enabled
 from chips_hermes.purge.leftover import Leftover, delete, entries, is_folder, real, trouble_from
