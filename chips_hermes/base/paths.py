@@ -8,11 +8,30 @@ from pathlib import Path
 
 import platformdirs
 
+from chips_hermes.errors import ConfigError
+
 APP = "chips-hermes"
+TRIAL_PREFIX = "chips-try-"  # Of `try`'s folders in the temporary directory.
 
 
 def default_config() -> Path:
     return Path.home() / ".chips-hermes" / "config.json"
+
+
+def states_folder() -> Path:
+    """Give the folder that holds each config's state."""
+    return platformdirs.user_state_path(APP)
+
+
+def logs_folder() -> Path:
+    """Give the folder of the logs. On macOS other programs use it too."""
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "Logs"
+    return platformdirs.user_log_path(APP)
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path(APP)
 
 
 @dataclass(frozen=True)
@@ -23,18 +42,13 @@ class Paths:
 
     @classmethod
     def of(cls, config: Path | None = None) -> "Paths":
-        default = default_config().resolve()
-        config = config.expanduser().resolve() if config else default
+        default = _resolved(default_config())
+        config = _resolved(config.expanduser()) if config else default
         tag = "" if config == default else hashlib.sha256(os.fsencode(config)).hexdigest()[:12]
-        logs = (
-            Path.home() / "Library" / "Logs"
-            if sys.platform == "darwin"
-            else platformdirs.user_log_path(APP)
-        )
         return cls(
             config=config,
-            state=platformdirs.user_state_path(APP) / (tag or "default"),
-            log=logs / (f"{APP}-{tag}.log" if tag else f"{APP}.log"),
+            state=states_folder() / (tag or "default"),
+            log=logs_folder() / (f"{APP}-{tag}.log" if tag else f"{APP}.log"),
         )
 
     @property
@@ -52,6 +66,16 @@ class Paths:
     @property
     def status(self) -> Path:
         return self.state / "status.json"
+
+
+def _resolved(config: Path) -> Path:
+    try:
+        return config.resolve()
+    except RuntimeError:  # From Python 3.13, it is reading the file that fails.
+        raise ConfigError(
+            f"{config} is reached by a symbolic link that leads back to itself.",
+            "Correct that link, or remove it.",
+        ) from None
 
 
 def write_private(path: Path, text: str) -> None:
