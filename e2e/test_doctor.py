@@ -1,10 +1,12 @@
 """`doctor`, on a bridge that is well and on one where much is wrong."""
 
 import json
+import re
 
 import pytest
 
 from chips_hermes.sandbox.loopback import dead_port
+from chips_hermes.sandbox.waiting import until
 
 
 async def examine(bridge, level):
@@ -55,6 +57,44 @@ async def test_each_fault_is_named_and_nothing_is_changed(chips, start_bridge, h
     assert "was revoked" in failures["chips"]
     assert "is damaged" in failures["state"]
     assert files_in(bridge.home) == before
+
+
+async def test_a_hermes_that_refuses_code_without_the_plugin_is_said_to(chips, bridge):
+    def has_asked_or_ended():
+        return run.cards or run.state == "done"
+
+    chips.home.say('run-code [[tool execute_code {"code": "print(6 * 7)"}]] [[result]]')
+    run = await chips.home.next_run()
+    await chips.until(has_asked_or_ended)
+    for card in run.cards:
+        card.approve()
+    refused = "unattended" in (await run.ended()).reply
+    _, warnings = await examine(bridge, "warn")
+    assert ("refuses execute_code" in warnings["plugin"]) == refused
+    assert not re.search("unattended_mode(:| to| at) approve", "".join(warnings.values()))
+
+
+@pytest.mark.parametrize("config", ["approvals: {mode: off}", "terminal: {backend: modal}"])
+async def test_code_that_hermes_runs_unasked_is_not_said_to_be_refused(
+    make_bridge, hermes22, config
+):
+    bridge = make_bridge(hermes22)
+    assert "refuses execute_code" in (await examine(bridge, "warn"))[1]["plugin"]
+    (hermes22.home / "config.yaml").write_text(config)
+    assert "execute_code" not in (await examine(bridge, "warn"))[1]["plugin"]
+
+
+async def test_a_setting_that_keeps_the_plugin_out_of_the_gateway_is_named(
+    make_hermes, make_bridge
+):
+    hermes = await make_hermes({"plugins": {"isolation": "host"}}, start=False)
+    hermes.install_plugin()
+    await hermes.start()
+    marks = await until(lambda: list(hermes.home.glob("plugins/chips/*/*.loaded")), "the plugin")
+    is_outside = str(hermes.pid) not in [mark.stem for mark in marks]
+    _, failures = await examine(make_bridge(hermes), "fail")
+    assert ("plugins.isolation is host" in failures.get("plugin", "")) == is_outside
+    assert "has not loaded" not in failures.get("plugin", "")
 
 
 async def test_a_broken_config_is_said_once(make_bridge, hermes22):

@@ -30,8 +30,7 @@ def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
             timeout=TIMEOUT,
             limits=_LIMITS,
             trust_env=not is_loopback(url),
-            # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
-            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http://") else True,
+            verify=_authorities(url),
         )
     except OSError:
         raise ConfigError(
@@ -44,6 +43,14 @@ def http_client(url: str, key: str | None = None) -> httpx.AsyncClient:
             "A proxy variable (HTTP_PROXY, HTTPS_PROXY, ALL_PROXY or NO_PROXY) cannot be used.",
             "Name an http:// or https:// proxy there, not a SOCKS one, or unset it.",
         ) from None
+
+
+def _authorities(url: str) -> ssl.SSLContext:
+    if url.startswith("http://"):
+        # Plain HTTP needs no authorities, which are slow to load. This context trusts none.
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # A client that ignores the proxy variables would ignore SSL_CERT_FILE too.
+    return httpx.create_ssl_context(trust_env=True)
 
 
 def segment(name: str) -> str:

@@ -11,6 +11,7 @@ import httpx
 from chips_hermes.base.net import segment
 from chips_hermes.chips.api import Api, Away, Refused, persist
 from chips_hermes.chips.events import Attachment, Context
+from chips_hermes.chips.text import clean
 
 DEFAULT_LIMIT = 100 * 1024 * 1024
 _PIECE = 4 * 1024 * 1024
@@ -64,7 +65,7 @@ async def _fetch(api: Api, attachment: Attachment, url: str, into: BinaryIO, lim
 async def upload(api: Api, path: Path, name: str) -> str:
     """Send a file and return its attachment id. Raises Away or Refused."""
     size = path.stat().st_size
-    slot = await api.call("POST", "/v1/uploads", {"filename": name, "byte_size": size})
+    slot = await api.call("POST", "/v1/uploads", {"filename": clean(name), "byte_size": size})
     attachment = slot.get("attachment_id")
     if not isinstance(attachment, str):
         raise Away("Chips opened an upload without an id.")

@@ -20,6 +20,7 @@ Risk = Literal[
     "legal",
 ]
 Outcome = Literal["executed", "failed", "skipped"]
+Struck = Annotated[str, AfterValidator(text.clean)]
 Count = Annotated[int, AfterValidator(lambda count: min(max(count, 0), 2**53 - 1))]
 
 FILES_IN_A_POST = 20
@@ -89,7 +90,7 @@ class Heard(Outgoing):
 
 class Action(Strict):
     kind: str
-    input: dict[str, Annotated[str, within(text.PREVIEW_LIMIT)]]
+    input: dict[Struck, Annotated[str, within(text.PREVIEW_LIMIT)]]
     external: bool | None = None
     irreversible: bool | None = None
 

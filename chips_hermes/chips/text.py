@@ -40,7 +40,7 @@ def in_brief(text: str, limit: int) -> str:
 
 def file_name(name: str) -> str:
     """For the bridge's own words about a file. Its name stays text, and addresses nobody."""
-    shown = clip(one_line(name), 300).replace("`", "'").replace("@", "＠")
+    shown = in_brief(name, 300).replace("`", "'").replace("@", "＠")
     return f"`{shown}`"
 
 

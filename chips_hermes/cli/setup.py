@@ -2,14 +2,17 @@
 
 import asyncio
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
-from chips_hermes.errors import BridgeError, HermesError
+from chips_hermes.cli.observe import observe
+from chips_hermes.errors import BridgeError, ConfigError, HermesError
 from chips_hermes.hermes.command import Command
 from chips_hermes.hermes.gateway import LocalGateway
+from chips_hermes.hermes.settings import KEY, api_servers
 from chips_hermes.hermes.setup.changes import Change
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plan import diff, plan
@@ -24,10 +27,18 @@ def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> N
     proposal = _Proposal(paths)
     if not proposal.changes:
         print("Hermes is set up already. There is nothing to change.")
-        return
-    proposal.show()
-    _require_consent("Make these changes?", "chips-hermes setup --yes", yes=yes)
-    proposal.carry_out()
+    while proposal.changes:
+        proposal.show()
+        _require_consent("Make these changes?", "chips-hermes setup --yes", yes=yes)
+        proposal.carry_out()
+        if not proposal.can_now_ask:
+            break
+        proposal = _Proposal(paths, asks_again=False)
+    if names := ", ".join(sorted(proposal.seen.unasked)):
+        print(
+            "Hermes's gateway is not answering, so it could not say whether these profiles need a "
+            f"key of their own: {names}. Run chips-hermes gateway start, then setup again."
+        )
 
 
 def offer(config_path: Path) -> bool:
@@ -57,18 +68,22 @@ def lacking(config_path: Path) -> list[str]:
 
 
 class _Proposal:
-    def __init__(self, paths: Paths) -> None:
+    """The changes that Hermes's files need now, and the gateways that must restart for them."""
+
+    def __init__(self, paths: Paths, *, asks_again: bool = True) -> None:
         config = read_config(paths)
         self._paths = paths
         self._profiles = local_profiles(config)
         self._manages = config.manage_gateway
-        self.changes = plan(self._profiles)
+        self.seen = asyncio.run(observe(config, self._profiles, paths.state))
+        self.changes = plan(self._profiles, self.seen)
         self._stale = [
-            profile.gateway_home
-            for profile in one_for_each_gateway(self._profiles)
-            if any(self._reaches(change, profile.gateway_home) for change in self.changes)
-            and _runs(LocalGateway(profile, paths.state))
+            home
+            for home in self.seen.running
+            if any(self._reaches(change, home) for change in self.changes)
         ]
+        # A gateway whose API server these changes turn on can then be asked about its profiles.
+        self.can_now_ask = asks_again and bool(self.seen.unasked and self._stale and self._manages)
 
     def _reaches(self, change: Change, gateway_home: Path | None) -> bool:
         served = [each.home for each in self._profiles if each.gateway_home == gateway_home]
@@ -101,13 +116,6 @@ class _Proposal:
                 print(f"It is running, at {profile.gateway}.")
 
 
-def _runs(gateway: LocalGateway) -> bool:
-    try:
-        return asyncio.run(gateway.running())
-    except HermesError:
-        return False  # Whatever is there may not be touched, and the files can change without it.
-
-
 def _undo(journal: Journal, *, yes: bool) -> None:
     preview = journal.preview_undo()
     if not (preview.undone or preview.kept):
@@ -128,6 +136,18 @@ def _undo(journal: Journal, *, yes: bool) -> None:
     print("Undone.")
     if any(change.needs_restart for change in undone):
         print("A gateway that is running keeps its settings until: hermes gateway restart")
+    for home in dict.fromkeys(change.path.parent for change in preview.kept if change.name == KEY):
+        _say_if_still_on(home)
+
+
+def _say_if_still_on(home: Path) -> None:
+    with suppress(ConfigError):
+        if (server := api_servers(home)[0]).serves and server.key:
+            print(
+                f"Hermes's API server stays on for {shown(home)}, since the key in "
+                f"{server.key.source} is enough to turn it on. To turn it off, take {KEY} out of "
+                "that file, then run: hermes gateway restart"
+            )
 
 
 def _require_consent(question: str, unasked: str, *, yes: bool) -> None:

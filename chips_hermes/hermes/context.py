@@ -13,7 +13,7 @@ from chips_hermes.base import lock, redact
 from chips_hermes.base.display import shown
 from chips_hermes.base.textfile import LARGEST, NotText, read_text
 from chips_hermes.errors import ConfigError, HermesError
-from chips_hermes.hermes import home
+from chips_hermes.hermes.settings import Settings
 from chips_hermes.hermes.setup import files
 
 SOUL, PROJECT, USER, MEMORY = "SOUL.md", "AGENTS.md", "USER.md", "MEMORY.md"
@@ -25,7 +25,6 @@ _MEMORIES = {
 _BETWEEN_ENTRIES = "\n§\n"
 # Hermes cuts the middle out of a longer file: 6% of the window at 4 characters a token, or this.
 _LEAST_LIMIT, _CHARACTERS_A_TOKEN = 20_000, 0.24
-_NO_FOLDER = ("", ".", "auto", "cwd")
 _LOCK_WITHIN = 10.0
 _MEND = "Save the file as UTF-8 on Hermes's machine."
 
@@ -56,20 +55,15 @@ class Content:
 
 def project_folder(hermes_home: Path) -> Path:
     """Where a gateway looks for AGENTS.md. Raises ConfigError."""
-    env = home.read_env(hermes_home)
-    configured = home.setting(home.read_settings(hermes_home), "terminal", "cwd")
-    for named in (configured, env.get("TERMINAL_CWD"), env.get("MESSAGING_CWD")):
-        if isinstance(named, str) and named.strip() not in _NO_FOLDER:
-            return hermes_home / os.path.expanduser(named.strip())  # noqa: PTH111  Never raises.
-    return Path.home()
+    return Settings(hermes_home).working_folder
 
 
 def places(profile_home: Path, project: Path) -> list[Place]:
     """Raises ConfigError."""
-    settings = home.read_settings(profile_home)
-    window = _count(home.setting(settings, "model", "context_length"), 0)
+    settings = Settings(profile_home)
+    window = settings.window or 0
     usual = max(_LEAST_LIMIT, int(window * _CHARACTERS_A_TOKEN))
-    limit = (_count(settings.get("context_file_max_chars"), usual), "context_file_max_chars")
+    limit = (_count(settings.value("context_file_max_chars"), usual), "context_file_max_chars")
     spellings = (project / PROJECT, project / PROJECT.lower())
     rules = next(filter(os.path.lexists, spellings), spellings[0])
     found = [
@@ -78,9 +72,9 @@ def places(profile_home: Path, project: Path) -> list[Place]:
     ]
     for name in (USER, MEMORY):
         switch, size, usual = _MEMORIES[name]
-        off = home.setting(settings, "memory", switch) is False
+        off = settings.value("memory", switch) is False
         unread = f"Hermes does not read it: memory.{switch} is off in config.yaml." if off else ""
-        most = _count(home.setting(settings, "memory", size), usual)
+        most = _count(settings.value("memory", size), usual)
         found.append(Place(name, profile_home / "memories" / name, most, f"memory.{size}", unread))
     return found
 

@@ -11,6 +11,8 @@ import httpx
 
 from chips_hermes.base.net import is_loopback
 from chips_hermes.base.status import State
+from chips_hermes.hermes import settings
+from chips_hermes.hermes.home import UPDATE
 from chips_hermes.hermes.profile import Profile
 
 DEADLINE = 10.0
@@ -38,6 +40,7 @@ class Health:
     version: str | None = None
     pid: int | None = None
     features: Mapping[str, object] = field(default_factory=dict)
+    needs_own_key: bool = False  # The profile has none, and this gateway serves it with no other.
 
     @property
     def usable(self) -> bool:
@@ -84,18 +87,17 @@ async def _examine(http: httpx.AsyncClient, profile: Profile) -> Health:
 async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
     shares_gateway = profile.url != profile.gateway
     status, models = await _get(http, f"{profile.url}/v1/models")
+    lacks_key = status != 200 and shares_gateway and _lacks_own_key(profile)
     if status in (401, 403):
+        if lacks_key and (await _get(http, f"{profile.gateway}/v1/models"))[0] == 200:
+            return _needs_own_key(profile, State.BAD_KEY)
         return Health(
             State.BAD_KEY,
             f"Hermes at {_address(profile)} refused the key from {profile.key_source}.",
             "Correct the key. If you changed it, restart the gateway: chips-hermes gateway restart",
         )
     if status == 404 and shares_gateway:
-        return Health(
-            State.NOT_SERVED,
-            f'Hermes at {_address(profile)} has no profile "{profile.name}".',
-            f"Correct the name in the config, or make it: hermes profile create {profile.name}",
-        )
+        return _needs_own_key(profile, State.NOT_SERVED) if lacks_key else _unknown(profile)
     if status != 200:
         return _down(profile, f"answers with error {status}")
     if shares_gateway and not await _really_served(http, profile, models):
@@ -114,8 +116,8 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
     if not features.get("run_submission"):
         return Health(
             State.BROKEN,
-            f"Hermes at {_address(profile)} has no runs API.",
-            "Update it to 0.19 or later: hermes update",
+            f"Hermes at {_address(profile)} has no runs API. It must be 0.19 or later.",
+            UPDATE,
         )
 
     _, details = await _get(http, f"{profile.url}/health/detailed")
@@ -126,6 +128,36 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
         reason = f"Hermes at {_address(profile)} is not ready: {cause}."
         return replace(health, state=State.DEGRADED, reason=reason, fix=fix)
     return health
+
+
+def _lacks_own_key(profile: Profile) -> bool:
+    return profile.home is not None and not settings.has_own_key(profile.home)
+
+
+def _needs_own_key(profile: Profile, state: State) -> Health:
+    return Health(
+        state,
+        f'Hermes at {_address(profile)} serves the profile "{profile.name}" only once that has '
+        "a key of its own, and it has none.",
+        "Give it one: chips-hermes setup",
+        needs_own_key=True,
+    )
+
+
+def _unknown(profile: Profile) -> Health:
+    if profile.home is None:
+        return Health(
+            State.NOT_SERVED,
+            f'Hermes at {_address(profile)} has no profile "{profile.name}".',
+            f"Correct the name in the config, or make it: hermes profile create {profile.name}",
+        )
+    return Health(
+        State.NOT_SERVED,
+        f'Hermes at {_address(profile)} does not serve the profile "{profile.name}", which may '
+        "have been made after the gateway started.",
+        "Run: chips-hermes gateway restart. If that does not help, set "
+        "gateway.multiplex_profiles to true in its config.yaml, and restart it again.",
+    )
 
 
 async def _really_served(

@@ -1,25 +1,20 @@
-"""Finds Hermes on this machine, and reads its `.env` and `config.yaml`. Changes nothing."""
+"""Finds Hermes on this machine: its home, its profiles and its command."""
 
-import io
-import math
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dotenv.main import resolve_variables
-from dotenv.parser import parse_stream
-
-from chips_hermes.base import redact
 from chips_hermes.base.display import shown
-from chips_hermes.base.textfile import read_text
-from chips_hermes.errors import ConfigError, HermesError
+from chips_hermes.errors import HermesError
+from chips_hermes.hermes.settings import Settings
+from chips_hermes.hermes.settings import read_env as read_env
+from chips_hermes.hermes.settings import setting as setting
 
 DEFAULT_PROFILE = "default"
-INSTALL = "Install it with: uv tool install hermes-agent --with aiohttp"
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
-_A_WORD = re.compile(r"[a-z-]{0,15}")  # As in "postgres". Striking it would mangle replies.
+INSTALLER = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
+INSTALL = f"Install it with its own installer: {INSTALLER}"
+UPDATE = f"Run `hermes update`, or if pip or uv installed it, Hermes's own installer: {INSTALLER}"
 _USUAL_PLACES = (
     "~/.local/bin/hermes",
     "~/.local/share/uv/tools/hermes-agent/bin/hermes",
@@ -58,7 +53,7 @@ def find_executable(home: Path | None = None) -> Path:
             return place
     raise HermesError(
         f"The hermes command was not found. Tried: {', '.join(map(shown, tried))}.",
-        f'{INSTALL}. If it is elsewhere, name it in HERMES_BIN or as "hermesBin" in the config.',
+        f'Name it in HERMES_BIN or as "hermesBin" in the config, if it is elsewhere. {INSTALL}',
     )
 
 
@@ -69,84 +64,9 @@ def profile_home(home: Path, profile: str) -> Path:
     return (home.parent if home.parent.name == "profiles" else home / "profiles") / profile
 
 
-def read_env(home: Path) -> dict[str, str]:
-    """The variables in `home`/.env, as Hermes reads them. Empty if there is no such file."""
-    path = home / ".env"
-    # Hermes starts despite a stray byte, as in a comment, and so must the bridge.
-    text = (read_text(path, errors="replace") or "").replace("\0", "")
-    pairs = []
-    for binding in parse_stream(io.StringIO(text)):
-        statement = binding.original.string
-        # Hermes skips a line that it cannot read. Only one that the bridge needs is an error.
-        if binding.error and (ours := re.search(r"API_SERVER_[A-Z_]+", statement)):
-            line = binding.original.line + statement.count("\n", 0, ours.start())
-            raise ConfigError(
-                f"{shown(path)}, line {line}: {ours[0]} cannot be read.",
-                f"Write it as {ours[0]}=value, and close any quote on or above that line.",
-            )
-        if binding.key is not None:
-            pairs.append((binding.key, binding.value))
-    resolved = resolve_variables(pairs, override=True)
-    values = {name: value.strip() for name, value in resolved.items() if value is not None}
-    secrets = (value for name, value in values.items() if _SECRET_NAME.search(name))
-    redact.remember(*(value for value in secrets if not _A_WORD.fullmatch(value)))
-    return values
-
-
 def read_settings(home: Path) -> dict[str, Any]:
-    """`home`/config.yaml, as Hermes reads it. Empty if there is no such file."""
-    path = home / "config.yaml"
-    text = read_text(path)
-    if not text:
-        return {}
-
-    from ruamel.yaml import YAML
-    from ruamel.yaml.constructor import SafeConstructor
-    from ruamel.yaml.error import YAMLError
-
-    # Hermes uses PyYAML, where `off` is false and the last of two equal keys wins.
-    class LastKeyWins(SafeConstructor):
-        def check_mapping_key(self, *_: Any, **__: Any) -> bool:
-            return True
-
-    yaml = YAML(typ="safe", pure=True)
-    yaml.version = (1, 1)
-    yaml.Constructor = LastKeyWins
-    try:
-        settings = yaml.load(text)
-    except (YAMLError, RecursionError, ValueError, TypeError) as error:
-        # The parser's own message quotes the line, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}," if mark else ""
-        raise ConfigError(
-            f"{shown(path)}{where} is not valid YAML.", "Correct it, then run: hermes config check"
-        ) from None
-    return settings if isinstance(settings, dict) else {}
-
-
-def setting(settings: object, *names: str) -> object:
-    """A nested value of `read_settings`, or None where any level is missing."""
-    for name in names:
-        settings = settings.get(name) if isinstance(settings, dict) else None
-    return settings
-
-
-def approval_timeout(home: Path) -> float | None:
-    """How many seconds Hermes waits for an approval. None when unset or unreadable."""
-    try:
-        return seconds_in(setting(read_settings(home), "approvals", "timeout"))
-    except ConfigError:
-        return None
-
-
-def seconds_in(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        return None
-    try:
-        seconds = float(value)
-    except (ValueError, OverflowError):
-        return None
-    return seconds if math.isfinite(seconds) and seconds >= 0 else None
+    """Give `home`/config.yaml as it is written. `Settings` says what it means."""
+    return Settings(home).written
 
 
 def _path_in(variable: str) -> Path | None:

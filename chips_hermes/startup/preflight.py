@@ -13,8 +13,8 @@ from chips_hermes.config import Config
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.health import Health
-from chips_hermes.hermes.home import read_env
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.settings import api_servers
 from chips_hermes.startup import profiles
 
 log = logging.getLogger(__name__)
@@ -51,13 +51,13 @@ async def before_joining(config: Config, state: Path) -> list[Checked]:
     checked = await _settle_all(choices, None)
     main, health = checked[0]
     if health.state == State.UNREACHABLE:
-        if main.gateway_home and _api_server_is_off(main):
+        if main.gateway_home and _api_server_is_off(main.gateway_home):
             raise profiles.ApiServerOff(main.gateway_home)
         if config.manage_gateway:
             gateway = LocalGateway(main, state)
-            if await _start(gateway):
-                checked = await _settle_all(choices, None)
-            elif gateway.trouble:
+            await _start(gateway)
+            checked = await _settle_all(choices, None)  # It may be at another of its addresses.
+            if gateway.trouble and checked[0][1].state == State.UNREACHABLE:
                 raise HermesError(f"{health.reason} {gateway.trouble.cause}", gateway.trouble.fix)
     for index, (_, health) in enumerate(checked):
         if not health.usable and (index == 0 or health.state != State.UNREACHABLE):
@@ -70,14 +70,14 @@ async def once_joined(config: Config, state: Path, *, attended: bool) -> list[Ch
     """The bridge can tell Chips of most trouble itself, and wait for it to pass."""
     choices = [profiles.candidates(config, agent) for agent in config.agents]
     checked = await _settle_all(choices, _ANSWER_WITHIN)
-    # The bridge starts a gateway itself. Only a choice between keys is worth waiting here for.
+    # The bridge starts a gateway itself. Only a choice of key or port is worth waiting here for.
     undecided = any(len(each) > 1 for each in choices)
     all_down = all(health.state == State.UNREACHABLE for _, health in checked)
     if config.manage_gateway and undecided and all_down:
         with suppress(TimeoutError):
             async with asyncio.timeout(_START_WITHIN):
-                if await _start(LocalGateway(checked[0][0], state)):
-                    checked = await _settle_all(choices, _ANSWER_WITHIN)
+                await _start(LocalGateway(checked[0][0], state))
+        checked = await _settle_all(choices, _ANSWER_WITHIN)
     hopeless = attended and all(health.state == State.BAD_KEY for _, health in checked)
     for index, (_, health) in enumerate(checked):
         if hopeless or health.state == State.NOT_SERVED:
@@ -86,10 +86,10 @@ async def once_joined(config: Config, state: Path, *, attended: bool) -> list[Ch
     return checked
 
 
-async def _start(gateway: LocalGateway) -> bool:
+async def _start(gateway: LocalGateway) -> None:
     if gateway.local and not gateway.stopped:
         log.info("Hermes's gateway is not answering. Starting it.")
-    return await gateway.ensure()
+    await gateway.ensure()
 
 
 async def _settle_all(choices: Sequence[list[Profile]], within: float | None) -> list[Checked]:
@@ -105,12 +105,9 @@ async def _settle_all(choices: Sequence[list[Profile]], within: float | None) ->
     return [settled[distinct.index(tuple(each))] for each in choices]
 
 
-def _api_server_is_off(profile: Profile) -> bool:
+def _api_server_is_off(home: Path) -> bool:
     """A key in the shell does not turn on a gateway that Hermes's own service starts."""
-    if profile.gateway_home is None or not profile.key_source.startswith("the variable"):
-        return False
-    env = read_env(profile.gateway_home)
-    return not (env.get(profiles.KEY) or env.get("API_SERVER_ENABLED"))
+    return not any(server.enabled for server in api_servers(home))
 
 
 def _reason(config: Config, index: int, health: Health) -> str:
@@ -119,7 +116,7 @@ def _reason(config: Config, index: int, health: Health) -> str:
 
 
 def _error(config: Config, index: int, health: Health) -> HermesError:
-    kind = KeyRefused if health.state == State.BAD_KEY else HermesError
+    kind = KeyRefused if health.state == State.BAD_KEY and not health.needs_own_key else HermesError
     return kind(_reason(config, index, health), health.fix)
 
 

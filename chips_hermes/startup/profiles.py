@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,18 +16,10 @@ from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import health
 from chips_hermes.hermes.client import Client
 from chips_hermes.hermes.health import Health
-from chips_hermes.hermes.home import (
-    DEFAULT_PROFILE,
-    find_executable,
-    find_home,
-    profile_home,
-    read_env,
-    read_settings,
-    setting,
-)
+from chips_hermes.hermes.home import DEFAULT_PROFILE, find_executable, find_home, profile_home
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
+from chips_hermes.hermes.settings import KEY, ApiServer, Value, api_servers, read_env
 
-KEY = "API_SERVER_KEY"
 # What Chips's card and Hermes's docs print where the key belongs.
 _PLACEHOLDER = re.compile(r"…|\.\.\.|<[^>]*>")
 
@@ -38,21 +29,24 @@ class ApiServerOff(HermesError):
 
     def __init__(self, home: Path) -> None:
         super().__init__(
-            f"Hermes's API server is off: there is no {KEY} in {shown(home / '.env')}.",
-            "Turn it on: chips-hermes setup",
+            f"Hermes's API server is off: {_why_off(home)}.", "Turn it on: chips-hermes setup"
         )
 
 
-@dataclass(frozen=True)
-class _Value:
-    text: str
-    source: str
-
-
 def candidates(config: Config, agent: Agent) -> list[Profile]:
-    """One profile for each key that the gateway may take, the likeliest first. Never empty."""
+    """List each address and key that the agent's Hermes may have, the likeliest first.
+
+    Never empty. There are several where Hermes's releases read its files differently.
+    """
     home = find_home(config.hermes_home)
-    main = config.url or _address(home, shell=True)
+    mains = [config.url] if config.url else _addresses(home, shell=True)
+    # An agent that names one of Main's addresses settles which of them it is.
+    named = [main for main in mains if main == (agent.url or "").partition("/p/")[0]]
+    found = (profile for main in named or mains for profile in _at(main, home, agent))
+    return list(dict.fromkeys(found))
+
+
+def _at(main: str, home: Path, agent: Agent) -> list[Profile]:
     gateway, _, in_url = (agent.url or main).partition("/p/")
     name = in_url.lower() or agent.profile
     is_main = gateway == main.partition("/p/")[0]
@@ -71,76 +65,84 @@ def candidates(config: Config, agent: Agent) -> list[Profile]:
     if gateway_home and url != gateway:
         files = _existing(profile_home(gateway_home, name))
 
-    found: list[_Value | None]
+    found: Sequence[Value | None]
     if agent.key_env:
         found = [_named_key(agent.key_env, home, files)]
     elif url == gateway and is_main:
-        found = [_from_shell(KEY) or _in_files(home, KEY)]
+        found = [given] if (given := _from_shell(KEY)) else _keys_in(home)
+    elif url == gateway:
+        found = [*_keys_in(files), _from_shell(KEY), *_keys_in(gateway_home or home)]
     else:
         # At /p/<profile>, 0.22 takes the profile's own key and 0.19 the gateway's.
-        found = [_in_files(files, KEY), _from_shell(KEY), _in_files(gateway_home or home, KEY)]
-    keys: dict[str, _Value] = {}
+        found = [_in_env_file(files, KEY), _from_shell(KEY), *_keys_in(gateway_home or home)]
+    keys: dict[str, Value] = {}
     for key in filter(None, found):
         keys.setdefault(_checked(key), key)
     if not keys:
-        raise _no_key(agent, gateway, home, is_main=is_main)
+        raise _no_key(agent, gateway, home if is_main else None, files)
     return [
         Profile(name, gateway, url, k.text, k.source, files, gateway_home) for k in keys.values()
     ]
 
 
 async def settle(choices: Sequence[Profile]) -> tuple[Profile, Health]:
-    """The first whose key is not refused, else the first, with how it is."""
-    refused = []
+    """Pick the one that the gateway takes, and say how it is.
+
+    If it takes none, pick the one that tells most about the likeliest address.
+    """
+    tried: list[tuple[Profile, Health]] = []
     for profile in choices:
+        if any(other.url == profile.url and not _is_refusal(found) for other, found in tried):
+            continue  # Another key would not help there.
         async with Client(profile).http as http:
             found = await health.check(http, profile)
-        if found.state != State.BAD_KEY:
+        if found.usable:
             return profile, found
-        refused.append((profile, found))
-    return refused[0]
+        tried.append((profile, found))
+    telling = (each for each in tried if each[1].needs_own_key)
+    there = (each for each in tried if each[0].url == choices[0].url and not _is_refusal(each[1]))
+    return next(telling, None) or next(there, tried[0])
+
+
+def _is_refusal(found: Health) -> bool:
+    return found.state is State.BAD_KEY
 
 
 def _existing(folder: Path) -> Path | None:
     return folder if os.path.isdir(folder) else None  # noqa: PTH112 (Path.is_dir may raise)
 
 
-def _from_shell(variable: str) -> _Value | None:
+def _from_shell(variable: str) -> Value | None:
     text = os.environ.get(variable, "").strip()
     if not text or _PLACEHOLDER.fullmatch(text):
         return None
-    return _Value(text, f"the variable {variable}")
+    return Value(text, f"the variable {variable}")
 
 
-def _in_env_file(home: Path | None, variable: str) -> _Value | None:
+def _in_env_file(home: Path | None, variable: str) -> Value | None:
     if home is None:
         return None
     text = read_env(home).get(variable, "")
-    return _Value(text, shown(home / ".env")) if text and not _PLACEHOLDER.fullmatch(text) else None
+    return Value(text, shown(home / ".env")) if text and not _PLACEHOLDER.fullmatch(text) else None
 
 
-def _in_files(home: Path | None, variable: str) -> _Value | None:
-    """A setting of the API server, from `.env` or else its section of `config.yaml`."""
-    if home is None:
-        return None
-    if found := _in_env_file(home, variable):
-        return found
-    path = home / "config.yaml"
-    with suppress(OSError, ConfigError):
-        # The parser would stay in the service's memory, so load it only where it may help.
-        if b"api_server" in path.read_bytes():
-            field = variable.removeprefix("API_SERVER_").lower()
-            value = setting(read_settings(home), "platforms", "api_server", "extra", field)
-            return _Value(str(value), shown(path)) if value else None
-    return None
+def _keys_in(home: Path | None) -> list[Value]:
+    keys = [server.key for server in api_servers(home)] if home else []
+    return [key for key in keys if key and key.text and not _PLACEHOLDER.fullmatch(key.text)]
 
 
-def _address(home: Path, *, shell: bool) -> str:
-    def read(variable: str) -> _Value | None:
+def _addresses(home: Path, *, shell: bool) -> list[str]:
+    return list(dict.fromkeys(_address(server, shell=shell) for server in api_servers(home)))
+
+
+def _address(server: ApiServer, *, shell: bool) -> str:
+    def read(in_files: Value | None, variable: str) -> Value | None:
         # Hermes lets its .env override the shell, so that is where it listens.
-        return _in_files(home, variable) or (_from_shell(variable) if shell else None)
+        if in_files and in_files.text and not _PLACEHOLDER.fullmatch(in_files.text):
+            return in_files
+        return _from_shell(variable) if shell else None
 
-    port, host = read("API_SERVER_PORT"), read("API_SERVER_HOST")
+    port, host = read(server.port, "API_SERVER_PORT"), read(server.host, "API_SERVER_HOST")
     if port and not (re.fullmatch("[0-9]{1,5}", port.text) and 0 < int(port.text) < 65536):
         raise ConfigError(
             f"API_SERVER_PORT, from {port.source}, is not a port.",
@@ -162,19 +164,19 @@ def _home_on_port(home: Path, gateway: str) -> Path | None:
     """The profile on this machine whose own API server has that gateway's port."""
     for each in (home, *sorted(profile_home(home, "any").parent.glob("*/"))):
         with suppress(ConfigError):
-            same_port = urlsplit(_address(each, shell=False)).port == urlsplit(gateway).port
-            if same_port and _in_files(each, KEY):
+            ports = [urlsplit(address).port for address in _addresses(each, shell=False)]
+            if urlsplit(gateway).port in ports and _keys_in(each):
                 return each
     return None
 
 
-def _named_key(variable: str, home: Path, files: Path | None) -> _Value:
+def _named_key(variable: str, home: Path, files: Path | None) -> Value:
     homes = list(dict.fromkeys(filter(None, (files, home))))
     if key := _from_shell(variable):
         return key
     for each in homes:
         if key := _in_env_file(each, variable):
-            return _Value(key.text, f"{variable} in {key.source}")
+            return Value(key.text, f"{variable} in {key.source}")
     raise ConfigError(
         f'"keyEnv" names {variable}, which is not set in the environment or in '
         f"{' or '.join(shown(each / '.env') for each in homes)}.",
@@ -182,7 +184,7 @@ def _named_key(variable: str, home: Path, files: Path | None) -> _Value:
     )
 
 
-def _checked(key: _Value) -> str:
+def _checked(key: Value) -> str:
     redact.remember(key.text)
     if not re.fullmatch("[ -~]{1,4000}", key.text):
         raise ConfigError(
@@ -192,8 +194,24 @@ def _checked(key: _Value) -> str:
     return key.text
 
 
-def _no_key(agent: Agent, gateway: str, home: Path, *, is_main: bool) -> HermesError:
-    if not is_main:
+def _why_off(home: Path) -> str:
+    with suppress(ConfigError):
+        for server in api_servers(home):
+            if server.disabled_at:
+                return f"{'.'.join(server.disabled_at)} is false in {shown(home / 'config.yaml')}"
+            if server.key and server.has_key:
+                return f"{server.key.source} has its key, but nothing turns it on"
+    return f"there is no {KEY} in {shown(home / '.env')}"
+
+
+def _no_key(agent: Agent, gateway: str, home: Path | None, files: Path | None) -> HermesError:
+    """Say what to do. `home` is Main's, if the agent is on Main's gateway."""
+    if home is None and files:
+        return HermesError(
+            f'The agent "{agent.called}" has no {KEY} in {shown(files / ".env")}.',
+            "Give it one: chips-hermes setup",
+        )
+    if home is None:
         return HermesError(
             f'There is no key for the agent "{agent.called}", at {gateway}.',
             f'Put that gateway\'s {KEY} in a variable, and name the variable in its "keyEnv".',

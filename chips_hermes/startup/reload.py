@@ -9,6 +9,7 @@ from pathlib import Path
 from chips_hermes import config as config_file
 from chips_hermes.base.lock import unwritable
 from chips_hermes.base.status import State
+from chips_hermes.bridge.directory.connection import ProfileConnection
 from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.runtime.services import Runtime
@@ -32,8 +33,18 @@ def stamps(files: Sequence[Path]) -> dict[Path, int]:
     return found
 
 
+def _may_have_changed(connection: ProfileConnection) -> bool:
+    """Say whether Hermes's files may now name another key or port than the one in use."""
+    state, is_local = connection.health.state, connection.profile.gateway_home is not None
+    return state is State.BAD_KEY or (state is State.UNREACHABLE and is_local)
+
+
+def _is_same(one: Profile, other: Profile) -> bool:
+    return (one.url, one.key) == (other.url, other.key)
+
+
 class Reloader:
-    """Works the config out again when its file changes, and while Hermes refuses a key.
+    """Works the config out again when its file changes, and while Hermes is down or refuses a key.
 
     A config that cannot be used changes nothing. Turns that are going are never touched.
     """
@@ -43,40 +54,57 @@ class Reloader:
         self._file = config_file.locate(config.paths.config)
         self._read: dict[Path, int] | None = None
         self._said = ""
+        self._reloading = asyncio.Lock()
 
     def start(self) -> None:
+        self._answer_refusals()
+        self._runtime.hooks.reconfigured.add(self._answer_refusals)
         self._runtime.background.keep_running("Following the config", self._watch)
+
+    def _answer_refusals(self) -> None:
+        for connection in self._profiles.in_use():
+            connection.renew_key = self.reload
 
     async def _watch(self) -> None:
         clock = self._runtime.clock
         while True:
             # In the same instant as the settings look, so that an idle bridge wakes once.
             await clock.sleep(LOOK_EVERY - clock.monotonic() % LOOK_EVERY)
-            refused = any(c.health.state is State.BAD_KEY for c in self._profiles.in_use())
-            if refused or stamps([self._file]) != self._read:
+            troubled = any(map(_may_have_changed, self._profiles.in_use()))
+            if troubled or stamps([self._file]) != self._read:
                 await self.reload()
 
-    async def reload(self) -> None:
-        had_file, self._read = bool(self._read), stamps([self._file])
-        if had_file and not self._read:
-            return  # An editor may be replacing it, and no file would mean one default agent.
-        try:
-            config = config_file.load(self._config.paths.config)
-            choices = [tuple(profiles.candidates(config, agent)) for agent in config.agents]
-            distinct = list(dict.fromkeys(choices))
-            chosen = await asyncio.gather(*map(self._choose, distinct))
-            self._apply(config, [chosen[distinct.index(each)] for each in choices])
-        except BridgeError as error:
-            self._warn_once(f"The bridge goes on with the config that it had. {error}")
+    async def reload(self, refused: Profile | None = None) -> None:
+        """Take up the config as it is now. `refused` has just had its key turned down."""
+        async with self._reloading:
+            now = stamps([self._file])
+            # An editor may be replacing it, and no file would mean one default agent.
+            if now or not self._read:
+                try:
+                    await self._take_up(refused)
+                except BridgeError as error:
+                    self._warn_once(f"The bridge goes on with the config that it had. {error}")
+            self._read = now
 
-    async def _choose(self, choices: Sequence[Profile]) -> Profile:
-        """Pick a profile's key. The one in use stays unless Hermes refuses it and takes another."""
+    async def _take_up(self, refused: Profile | None) -> None:
+        config = config_file.load(self._config.paths.config)
+        choices = [tuple(profiles.candidates(config, agent)) for agent in config.agents]
+        distinct = list(dict.fromkeys(choices))
+        chosen = await asyncio.gather(*(self._choose(each, refused) for each in distinct))
+        self._apply(config, [chosen[distinct.index(each)] for each in choices])
+
+    async def _choose(self, choices: Sequence[Profile], refused: Profile | None) -> Profile:
+        """Pick a profile's address and key. Those in use stay until Hermes takes others instead."""
         for connection in self._profiles.in_use():
-            if (current := connection.profile).url == choices[0].url:
-                if connection.health.state is not State.BAD_KEY:
-                    return next((each for each in choices if each.key == current.key), current)
-                profile, health = await profiles.settle(choices)
-                return profile if health.usable else current
+            current = connection.profile
+            if any(each.url == current.url for each in choices):
+                same = [each for each in choices if _is_same(each, current)]
+                others = [each for each in choices if not _is_same(each, current)]
+                if others and (current == refused or _may_have_changed(connection)):
+                    profile, health = await profiles.settle(others)
+                    if health.usable:
+                        return profile
+                return same[0] if same else current
         return choices[0] if len(choices) == 1 else (await profiles.settle(choices))[0]
 
     def _apply(self, config: Config, chosen: Sequence[Profile]) -> None:

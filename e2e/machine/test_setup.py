@@ -3,7 +3,8 @@
 import pytest
 
 from chips_hermes.base.net import http_client
-from chips_hermes.hermes.home import approval_timeout, read_env
+from chips_hermes.hermes.settings import Settings, read_env
+from chips_hermes.sandbox.waiting import until
 
 
 def contents(hermes):
@@ -40,9 +41,64 @@ async def test_a_gateway_running_with_its_api_server_off_comes_back_with_it_on_u
     async with http_client(own_hermes.url, key) as http:
         assert (await http.get("/v1/models")).status_code == 200
     assert by_hand.exit_code is not None and key not in output
-    assert approval_timeout(own_hermes.home) == 1800
+    assert Settings(own_hermes.home).approval_timeout == 1800
     assert "nothing to change" in (await manager.run("setup")).output
 
     assert (await manager.run("setup", "--undo", "--yes")).code == 0
     assert contents(own_hermes) == before
     assert "nothing to undo" in (await manager.run("setup", "--undo")).output
+
+
+async def test_a_key_under_gateway_api_server_is_used_and_never_replaced(
+    manager, own_hermes, turn_api_server_off
+):
+    turn_api_server_off()
+    with (own_hermes.home / "config.yaml").open("a") as config:
+        config.write(f"gateway:\n  api_server:\n    enabled: true\n    key: {own_hermes.key}\n")
+    manager.command, command = [str(own_hermes.executable)], manager.command
+    manager.spawn("gateway", "run")
+    manager.command = command
+    await until((own_hermes.home / "gateway.lock").exists, "the gateway")
+
+    done = await manager.run("setup", "--yes", timeout=180)
+    assert done.code == 0 and own_hermes.key not in done.output, done.output
+    async with http_client(own_hermes.url, own_hermes.key) as http:
+        assert (await http.get("/v1/models")).status_code == 200
+    assert "is ready, and takes the key" in (await manager.run("doctor")).output
+
+
+async def test_a_cloned_profile_answers_after_setup_and_so_does_a_changed_key(
+    chips, manager, own_hermes
+):
+    assert (await manager.run("gateway", "start", timeout=180)).code == 0
+    if not await own_hermes.supports("runs_idempotency"):  # It serves no profile unless told to.
+        with (own_hermes.home / "config.yaml").open("a") as config:
+            config.write("gateway: {multiplex_profiles: true}\n")
+    manager.command, command = [str(own_hermes.executable)], manager.command
+    made = await manager.run("profile", "create", "research", "--clone", "--no-alias")
+    assert made.code == 0, made.output
+    manager.command = command
+    manager.configure({"manageGateway": True, "agents": [{}, {"profile": "research"}]})
+
+    done = await manager.run("setup", "--yes", timeout=180)
+    assert done.code == 0, done.output
+    await manager.start(chips.link())
+    room = chips.open_room("Papers", await chips.agent("research"))
+    assert (await room.turn("[[say Cloned.]]")).reply == "Cloned."
+
+    env = own_hermes.home / ".env"
+    env.write_text(env.read_text().replace(own_hermes.key, "a-new-key-" + "7" * 32))
+    assert (await manager.run("gateway", "restart", timeout=180)).code == 0
+    assert (await chips.home.turn("[[say Still here.]]")).reply == "Still here."
+
+
+async def test_undo_says_that_a_changed_key_keeps_the_api_server_on(
+    manager, own_hermes, turn_api_server_off
+):
+    turn_api_server_off()
+    assert (await manager.run("setup", "--yes", timeout=180)).code == 0
+    env, mine = own_hermes.home / ".env", "my-own-key-" + "7" * 32
+    env.write_text(env.read_text().replace(read_env(own_hermes.home)["API_SERVER_KEY"], mine))
+    done = await manager.run("setup", "--undo", "--yes")
+    assert done.code == 0 and "API server stays on" in done.output and mine not in done.output
+    assert read_env(own_hermes.home)["API_SERVER_KEY"] == mine

@@ -12,11 +12,13 @@ from ruamel.yaml import YAML
 
 from chips_hermes.errors import HermesError, StateError
 from chips_hermes.hermes.command import Command
-from chips_hermes.hermes.home import approval_timeout, read_env
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.settings import Settings, read_env
+from chips_hermes.hermes.settings.api_server import readings
 from chips_hermes.hermes.setup import env_text, yaml_text
 from chips_hermes.hermes.setup.changes import EnvValue, YamlValue
 from chips_hermes.hermes.setup.journal import Journal
+from chips_hermes.hermes.setup.observed import Observed
 from chips_hermes.hermes.setup.plan import diff, plan
 
 KEY = "0123456789abcdef" * 2
@@ -33,13 +35,14 @@ class Hermes:
         url = "http://127.0.0.1:8642"  # Only read, never reached.
         self.profile = Profile("default", url, url, "", "", self.home, self.home)
         self.journal = Journal(root / "state")
+        self.seen = Observed()
 
     def checks_with(self, script):
         self.program.write_text(f"#!/bin/sh\n{script}\n")
         self.program.chmod(0o700)
 
     def plan(self):
-        return plan([self.profile])
+        return plan([self.profile], self.seen)
 
     def set_up(self):
         return self.journal.apply(self.plan(), [Command(self.home)])
@@ -128,7 +131,7 @@ def test_setup_turns_the_server_on_with_a_private_fresh_key_and_then_has_nothing
     values = read_env(mine.home)
     assert values["API_SERVER_ENABLED"] == "true" and len(values["API_SERVER_KEY"]) == 64
     assert mine.env.read_text().startswith("# Mine\nOTHER=1\n")
-    assert approval_timeout(mine.home) == 1800
+    assert Settings(mine.home).approval_timeout == 1800
     assert b"# Mine\nOTHER=1\n" in [backup.read_bytes() for backup in backups]
     assert {path.stat().st_mode & 0o777 for path in (mine.env, *backups)} == {0o600}
     assert mine.plan() == []
@@ -138,6 +141,56 @@ def test_a_good_key_and_a_longer_timeout_are_left_alone(mine):
     mine.env.write_text(f"API_SERVER_KEY={KEY}\n")
     mine.yaml.write_text("approvals:\n  timeout: 7200\n")
     assert not {"API_SERVER_KEY", "approvals.timeout"} & {each.name for each in mine.plan()}
+
+
+IN_CONFIG = f"gateway:\n  api_server:\n    enabled: true\n    key: {KEY}\n    port: 9000\n"
+
+
+@pytest.mark.parametrize("config", [IN_CONFIG, IN_CONFIG.replace(KEY, "${SET}")])
+def test_a_server_that_config_yaml_turns_on_is_left_alone(mine, config):
+    mine.yaml.write_text(config)
+    assert not [each for each in mine.plan() if "api_server" in each.name.lower()]
+
+
+@pytest.mark.parametrize(
+    ("env", "config", "is_deaf"),
+    [
+        ("", IN_CONFIG, True),
+        ("", IN_CONFIG.replace("true", "false"), False),
+        ("", IN_CONFIG.replace("    enabled: true\n", ""), False),
+        ("API_SERVER_KEY=tiny\n", IN_CONFIG, True),
+        (f"MINE={KEY}\n", IN_CONFIG.replace(KEY, "${MINE}"), True),
+        (f"API_SERVER_KEY={KEY}\n", "api_server: {enabled: no, port: 9000}\n", True),
+    ],
+    ids=["not read", "disabled", "not enabled", "weak in .env", "by reference", "overruled"],
+)
+def test_a_server_that_is_off_comes_on_for_every_release_with_its_own_key_and_port(
+    mine, env, config, is_deaf
+):
+    mine.env.write_text(env)
+    mine.yaml.write_text(config)
+    before = mine.files()
+    mine.seen.deaf = {mine.home} if is_deaf else set()
+    mine.set_up()
+    found = {(each.serves, each.key.text, each.port.text) for each in readings(mine.home)}
+    assert found == {(True, KEY, "9000")}
+    assert mine.plan() == []
+    mine.journal.undo()
+    assert mine.files() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
+def test_an_edit_keeps_the_mark_and_the_order_of_a_files_bytes(mine, encoding):
+    original = "\ufeff# café\nA=1\n".encode(encoding)
+    mine.env.write_bytes(original)
+    mine.set_up()
+    assert mine.env.read_bytes().startswith(original + "API_SERVER_".encode(encoding))
+
+
+def test_a_file_in_an_encoding_that_hermes_does_not_read_is_refused(mine):
+    mine.env.write_bytes("A=1\n".encode("utf-32"))
+    with pytest.raises(HermesError, match="an encoding that Hermes does not read"):
+        mine.plan()
 
 
 def test_a_key_given_in_the_shell_becomes_hermess_own(mine):
@@ -230,7 +283,7 @@ def test_undo_keeps_what_a_person_has_changed_since(mine):
     mine.yaml.write_text(mine.yaml.read_text().replace("1800", "900"))
     assert [each.name for each in mine.journal.undo().kept] == ["approvals.timeout"]
     assert mine.env.read_text() == "API_SERVER_ENABLED='false' # off\nLATER=1\n"
-    assert approval_timeout(mine.home) == 900
+    assert Settings(mine.home).approval_timeout == 900
 
 
 def test_undo_reverses_several_runs(mine):

@@ -2,7 +2,8 @@ import pytest
 
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import home as hermes_home
-from chips_hermes.hermes.home import approval_timeout, find_executable, find_home, read_env
+from chips_hermes.hermes.home import find_executable, find_home
+from chips_hermes.hermes.settings import CurrentSettings, read_env
 
 CLEAN = "API_SERVER_KEY=abc123\nAPI_SERVER_PORT=9000\n"
 
@@ -74,7 +75,7 @@ def test_with_no_command_every_path_tried_is_listed_with_how_to_install_it(tmp_p
         find_executable()
     for tried in (f"{tmp_path}/bin/hermes", "~/.hermes/hermes-agent/venv", "~/.local/bin/hermes"):
         assert tried in raised.value.cause
-    assert "install hermes-agent" in raised.value.fix
+    assert raised.value.fix.endswith("https://hermes-agent.nousresearch.com/install.sh | bash")
 
 
 @pytest.mark.parametrize(
@@ -90,4 +91,4 @@ def test_with_no_command_every_path_tried_is_listed_with_how_to_install_it(tmp_p
 )
 def test_the_approval_timeout_is_read_as_hermes_reads_it(tmp_path, text, seconds):
     (tmp_path / "config.yaml").write_text(text)
-    assert approval_timeout(tmp_path) == seconds
+    assert CurrentSettings(tmp_path).get().approval_timeout == seconds

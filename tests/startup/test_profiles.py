@@ -69,6 +69,52 @@ def test_the_key_and_port_may_be_in_config_yaml(own):
     assert (found()[0].url, found()[0].key) == ("http://127.0.0.1:9002", "abc")
 
 
+def test_a_key_under_gateway_api_server_is_found(own):
+    (own / ".env").unlink()
+    key = "k" * 32
+    server = f"{{enabled: true, key: {key}, port: 9002}}"
+    (own / "config.yaml").write_text(f"gateway: {{api_server: {server}}}")
+    assert [(each.url, each.key, each.key_source) for each in found()] == [
+        ("http://127.0.0.1:9002", key, "~/.hermes/config.yaml")
+    ]
+
+
+@pytest.mark.parametrize("read_by_all", [False, True])
+async def test_where_releases_read_two_ports_and_keys_the_gateway_decides(
+    hermes22, closed_url, read_by_all
+):
+    live = f"{{key: {hermes22.key}, port: {hermes22.port}}}"
+    dead = f"{{key: {'d' * 32}, port: {closed_url.rpartition(':')[2]}}}"
+    narrow, broad = (live, dead) if read_by_all else (dead, live)
+    (hermes22.home / ".env").unlink()
+    (hermes22.home / "config.yaml").write_text(
+        f"platforms: {{api_server: {{enabled: true, extra: {narrow}}}}}\n"
+        f"gateway: {{api_server: {{extra: {broad}}}}}\n"
+    )
+    profile, health = await settle(found({"hermesHome": str(hermes22.home)}))
+    assert (profile.url, profile.key, health.state) == (hermes22.url, hermes22.key, State.OK)
+
+
+@pytest.mark.parametrize(
+    ("env", "is_known", "fix"),
+    [
+        ("", True, "chips-hermes setup"),
+        ("API_SERVER_KEY=tiny", True, "chips-hermes setup"),
+        ("", False, "chips-hermes setup"),
+        (f"API_SERVER_KEY={'w' * 32}", False, "chips-hermes gateway restart"),
+        (f"API_SERVER_KEY={'w' * 32}", True, "Correct the key"),
+    ],
+)
+async def test_a_profile_that_exists_but_is_not_served_gets_the_advice_that_works(
+    hermes22, env, is_known, fix
+):
+    (hermes22.profile_home("research") / ".env").write_text(env)
+    if not is_known:
+        del hermes22.keys["research"]
+    _, health = await settle(found({"hermesHome": str(hermes22.home)}, profile="research"))
+    assert fix in health.fix
+
+
 @pytest.mark.parametrize(("host", "url"), [("0.0.0.0", "127.0.0.1"), ("::", "[::1]")])
 def test_a_gateway_that_listens_everywhere_is_reached_on_loopback(own, host, url):
     (own / ".env").write_text(f"API_SERVER_KEY=k\nAPI_SERVER_PORT=9000\nAPI_SERVER_HOST={host}")
@@ -79,7 +125,7 @@ def test_a_gateway_that_listens_everywhere_is_reached_on_loopback(own, host, url
     ("env", "agent", "says"),
     [
         ("API_SERVER_KEY=k\nAPI_SERVER_PORT=x", {}, r"PORT, from ~/.hermes/.env, is not a port"),
-        ("API_SERVER_KEY=“k”", {}, "no curly quotes"),
+        ("OTHER=“k”", {"keyEnv": "OTHER"}, "no curly quotes"),
         ("API_SERVER_KEY=k", {"keyEnv": "UNSET"}, r"names UNSET, which is not set"),
     ],
 )

@@ -2,21 +2,20 @@
 
 import asyncio
 import logging
-import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
 
 from chips_hermes.base.clock import Clock
 from chips_hermes.base.net import is_loopback
 from chips_hermes.base.status import State
-from chips_hermes.errors import ConfigError, HermesError
-from chips_hermes.hermes import health, home
+from chips_hermes.errors import HermesError
+from chips_hermes.hermes import health
 from chips_hermes.hermes.client import Client, NotTaken
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.renewal import KeyRenewal
 from chips_hermes.hermes.runs import Abilities
+from chips_hermes.hermes.settings import CurrentSettings, Settings
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +32,9 @@ class ProfileConnection:
     ) -> None:
         self.profile = profile
         self.client = Client(profile)
+        self.client.http.auth = KeyRenewal(self._key_after_refusal)
+        # Looks for a key in place of the refused profile's, and calls `use` if it finds one.
+        self.renew_key: Callable[[Profile], Awaitable[None]] | None = None
         self.gateway = LocalGateway(profile, state)
         self.health = health.Health(State.STARTING)
         self.queue = asyncio.Lock()  # Fair: rooms that Hermes put off try again in order.
@@ -43,14 +45,14 @@ class ProfileConnection:
         self._checks = 0
         self._doubted = asyncio.Event()
         self._sure = False
-        self._files: dict[str, tuple[object, dict[str, Any]]] = {}
+        self._files = _files_of(profile)
 
     def use(self, profile: Profile) -> None:
         """Go on at the same address with another key or home, and check that at once."""
         if profile != self.profile:
             self.client.use(profile)
             self.profile, self.gateway = profile, LocalGateway(profile, self._state)
-            self._files.clear()
+            self._files = _files_of(profile)
             self.doubt()
 
     async def watch(self, *, manage_gateway: bool) -> None:
@@ -94,36 +96,52 @@ class ProfileConnection:
             raise HermesError(self.health.reason, self.health.fix)
         return Abilities.of(self.health.features)
 
+    async def _key_after_refusal(self, refused: str) -> str:
+        if self.renew_key and self.profile.key == refused:
+            await self.renew_key(self.profile)
+        return self.profile.key
+
     def setting(self, *names: str) -> object:
         """Read a value from the profile's config.yaml, if that is on this machine."""
-        return home.setting(self._file("config.yaml", home.read_settings), *names)
+        return settings.value(*names) if (settings := self._settings) else None
 
-    def variable(self, name: str) -> object:
-        """Read a variable from the profile's .env, if that is on this machine."""
-        return self._file(".env", home.read_env).get(name)
+    def variable(self, name: str) -> str | None:
+        """Read a variable as the profile's files set it, if they are on this machine."""
+        return settings.exported(name) or None if (settings := self._settings) else None
 
-    def _file(self, name: str, read: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
-        """Give a file as it last could be read. Parsing is slow, so it waits for a change."""
-        known, content = self._files.get(name, (None, {}))
-        if self.profile.home:
-            with suppress(OSError, ConfigError):
-                found = (self.profile.home / name).stat()
-                if (stamp := (found.st_mtime_ns, found.st_size)) != known:
-                    content = read(self.profile.home)
-                    self._files[name] = (stamp, content)
-        return content
+    @property
+    def _settings(self) -> Settings | None:
+        return self._files[self.profile.home].get() if self.profile.home else None
+
+    @property
+    def _terminal(self) -> Settings | None:
+        # A gateway that loads no history also has one terminal, its own, for all of its profiles.
+        shared = self.health.usable and not Abilities.of(self.health.features).remembers
+        home = (self.profile.gateway_home if shared else None) or self.profile.home
+        return self._files[home].get() if home else None
+
+    @property
+    def terminal_backend(self) -> str:
+        """Name where commands run, such as "docker". It is "local" unless the files say not."""
+        return terminal.terminal_backend if (terminal := self._terminal) else "local"
 
     @property
     def sees_folders(self) -> bool:
-        backend = self.setting("terminal", "backend")
-        mounted = backend == "docker" and self.setting("terminal", "docker_volumes")
-        here = backend in (None, "local") or bool(mounted)
-        return here and is_loopback(self.profile.gateway)
+        backend, terminal = self.terminal_backend, self._terminal
+        mounted = backend == "docker" and bool(terminal and terminal.docker_volumes)
+        return (backend == "local" or mounted) and is_loopback(self.profile.gateway)
+
+    @property
+    def model(self) -> str:
+        return settings.model if (settings := self._settings) else ""
 
     @property
     def window(self) -> int | None:
-        written = str(self.setting("model", "context_length")).strip()  # It may be in quotes.
-        return int(written) or None if re.fullmatch("[0-9]{1,10}", written) else None
+        return settings.window if (settings := self._settings) else None
 
     def approval_timeout(self) -> float | None:
-        return home.seconds_in(self.setting("approvals", "timeout"))
+        return settings.approval_timeout if (settings := self._settings) else None
+
+
+def _files_of(profile: Profile) -> dict[Path, CurrentSettings]:
+    return {home: CurrentSettings(home) for home in {profile.home, profile.gateway_home} if home}

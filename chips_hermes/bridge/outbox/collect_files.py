@@ -14,7 +14,7 @@ from chips_hermes.bridge.outbox.spool import Spool
 from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.chips.outgoing import Parcel
-from chips_hermes.chips.text import clip, file_name, one_line
+from chips_hermes.chips.text import file_name, in_brief
 from chips_hermes.turn.media import Mention
 
 CANNOT_EXCHANGE = "this Hermes cannot see the agent's folder, so files cannot be exchanged."
@@ -68,7 +68,7 @@ def collect(mentions: tuple[Mention, ...], bounds: Bounds, prefix: Path) -> Foun
                 raise _Unsendable("there is no such file.")
             if (real := Path(os.path.realpath(named))) not in copied:
                 digest = _copy(real, bounds, copy)
-                name = clip(one_line(named.name), 200) or "file"
+                name = in_brief(named.name, 200) or "file"
                 copied[real] = Parcel(name=name, copy_at=str(copy), source=str(real), sha256=digest)
             found.append(copied[real])
         except (_Unsendable, OSError) as error:

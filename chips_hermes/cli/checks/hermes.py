@@ -8,18 +8,11 @@ from chips_hermes.base.status import State
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import plugin
-from chips_hermes.hermes.home import (
-    approval_timeout,
-    find_executable,
-    find_home,
-    read_env,
-    read_settings,
-    setting,
-)
+from chips_hermes.hermes.home import UPDATE, find_executable, find_home
 from chips_hermes.hermes.runs import Abilities
+from chips_hermes.hermes.settings import Settings
 
 _TIME_TO_REACH_A_PHONE = 600
-_APPROVES = ("approve", "off", "allow", "yes")
 
 
 async def profiles(scene: Scene) -> AsyncIterator[Finding]:
@@ -62,9 +55,9 @@ async def abilities(scene: Scene) -> AsyncIterator[Finding]:
         lacks = [cost for cost, has in costs.items() if not has]
         if lacks:
             says = f"Hermes at {gateway} {'. It '.join(lacks)}."
-            yield Finding("warn", says, "A later Hermes has these: hermes update")
+            yield Finding("warn", says, f"A later Hermes has these. {UPDATE}")
         else:
-            yield Finding("ok", f"Hermes at {gateway} steers, remembers and repeats safely.")
+            yield Finding("ok", f"Hermes at {gateway} supports everything that the bridge uses.")
 
 
 async def approvals(scene: Scene) -> AsyncIterator[Finding]:
@@ -81,7 +74,7 @@ async def approvals(scene: Scene) -> AsyncIterator[Finding]:
         found = list(_unasked(profile.home, profile.gateway_home or profile.home))
         for finding in found or [Finding("ok", f"Dangerous commands wait for a yes, by {file}.")]:
             yield finding
-        if (approval_timeout(profile.home) or 0) < _TIME_TO_REACH_A_PHONE:
+        if (Settings(profile.home).approval_timeout or 0) < _TIME_TO_REACH_A_PHONE:
             yield Finding(
                 "warn",
                 f"A card expires within minutes: approvals.timeout is short or unset in {file}.",
@@ -90,30 +83,26 @@ async def approvals(scene: Scene) -> AsyncIterator[Finding]:
 
 
 def _unasked(home: Path, gateway_home: Path) -> Iterator[Finding]:
-    settings, file = read_settings(home), shown(home / "config.yaml")
-
-    def value(name: str) -> str:
-        return str(setting(settings, "approvals", name)).strip().lower()
+    settings, file = Settings(home), shown(home / "config.yaml")
 
     def warn(what: str, name: str, safe: str) -> Finding:
         return Finding("warn", what, f"Set approvals.{name} to {safe} in {file}.")
 
-    # YAML reads a bare `off` as false.
-    if value("mode") == "off" or setting(settings, "approvals", "mode") is False:
+    if settings.approval_mode == "off":
         yield warn("Every command runs unasked: approvals are off.", "mode", "manual")
-    elif setting(settings, "approvals", "mode") is None or value("mode") == "smart":
+    elif settings.approval_mode == "smart":
         yield warn("A model lets some dangerous commands through unasked.", "mode", "manual")
-    if value("unattended_mode") in _APPROVES:
+    if settings.approves("unattended_mode"):
         yield warn("Dangerous commands from Chips may run unasked.", "unattended_mode", "deny")
-    if value("cron_mode") in _APPROVES:
+    if settings.approves("cron_mode"):
         yield warn("Scheduled jobs run dangerous commands unasked.", "cron_mode", "deny")
-    if read_env(gateway_home).get("HERMES_YOLO_MODE", "").lower() in ("1", "true", "yes", "on"):
+    if (gateway := Settings(gateway_home)).yolo and (yolo := gateway.variable("HERMES_YOLO_MODE")):
         yield Finding(
             "warn",
             "Every command runs unasked: HERMES_YOLO_MODE is on.",
-            f"Remove it from {shown(gateway_home / '.env')}, then restart the gateway.",
+            f"Remove it from {yolo.source}, then restart the gateway.",
         )
-    if setting(settings, "command_allowlist"):
+    if settings.value("command_allowlist"):
         # The entries are not shown: a command may hold a password.
         yield Finding(
             "warn",

@@ -139,7 +139,7 @@ class Models(Setting):
         effort = connection.setting("agent", "reasoning_effort")
         return (
             connection.health.pid,
-            _configured(connection),
+            connection.model,
             effort,
             self.members.has_plugin(connection),
         )
@@ -147,7 +147,7 @@ class Models(Setting):
     async def _read_offer(self, connection: ProfileConnection, grounds: object) -> None:
         features = connection.health.features
         try:
-            found = await models.offered(connection.client, features, _configured(connection))
+            found = await models.offered(connection.client, features, connection.model)
         except HermesError as error:
             log.debug("The models could not be read: %s", error)
             return
@@ -161,15 +161,6 @@ class Models(Setting):
         if offer.models and offer != self._offers.get(connection):
             self._offers[connection] = offer
             self.changed(self.members.on(connection))
-
-
-def _configured(connection: ProfileConnection) -> str:
-    names = (
-        connection.setting("model", "default"),
-        connection.setting("model", "model"),
-        connection.setting("model"),
-    )
-    return next((name.strip() for name in names if isinstance(name, str)), "")
 
 
 def _usual(member: Member, offer: _Offer) -> Model:

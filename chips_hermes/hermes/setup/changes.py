@@ -79,4 +79,14 @@ class YamlValue(BaseModel, frozen=True):
         return [*was, f"+ {self.name}: {self.value}"]
 
 
-Change = Annotated[EnvValue | YamlValue | PluginFile | PluginEnabled, Field(discriminator="kind")]
+class YamlSwitch(YamlValue, frozen=True):
+    """Turns on something that a gateway reads only as it starts."""
+
+    kind: Literal["yaml switch"] = "yaml switch"  # type: ignore[assignment]
+    needs_restart: ClassVar[bool] = True
+    value: str = "true"
+
+
+Change = Annotated[
+    EnvValue | YamlValue | YamlSwitch | PluginFile | PluginEnabled, Field(discriminator="kind")
+]

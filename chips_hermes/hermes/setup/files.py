@@ -1,7 +1,8 @@
 """Reads and replaces a file of Hermes's, keeping its encoding, its mode and any link to it."""
 
-import codecs
+import json
 import os
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,25 +47,29 @@ def read_bytes(path: Path) -> bytes | None:
 
 def read_text(path: Path) -> str:
     with explained(path):
-        text = decode(read_bytes(path))
-        if "\0" in text[:8]:
-            raise Unfit("is in an encoding that Hermes does not read; it must be UTF-8")
-        return text
+        return decode(read_bytes(path))
 
 
 def decode(content: bytes | None) -> str:
-    """A byte-order mark stays, as the first character, and so do bytes that are not UTF-8."""
+    """In UTF-8, a byte-order mark stays as the first character, and so do stray bytes."""
     return (content or b"").decode(*_codec(content))
 
 
 def encode(text: str, like: bytes | None) -> bytes:
-    return text.encode(*_codec(like))
+    encoding, errors = _codec(like)
+    content = text.encode(encoding, errors)
+    if encoding == "utf-16" and like and like[:2] != content[:2]:
+        units = array("H", content)  # Python writes in this machine's byte order.
+        units.byteswap()
+        return units.tobytes()
+    return content
 
 
 def _codec(content: bytes | None) -> tuple[str, str]:
-    marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    wide = marks.get((content or b"")[:2])
-    return (wide, "strict") if wide else ("utf-8", "surrogateescape")
+    encoding = json.detect_encoding(content or b"").removesuffix("-sig")
+    if encoding.startswith("utf-32"):
+        raise Unfit("is in an encoding that Hermes does not read; it must be UTF-8")
+    return encoding, "surrogateescape" if encoding == "utf-8" else "strict"
 
 
 def replace(path: Path, content: bytes | None, *, private: bool = False) -> None:

@@ -8,24 +8,28 @@ from urllib.parse import urlsplit
 from chips_hermes import __version__
 from chips_hermes.base import redact
 from chips_hermes.base.display import shown
-from chips_hermes.hermes.home import read_env
 from chips_hermes.hermes.plugin import homes
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
+from chips_hermes.hermes.settings import Settings, api_server, read_env
+from chips_hermes.hermes.settings.api_server import ENABLED, KEY, PORT, TRUE, is_usable_key
 from chips_hermes.hermes.setup import env_text, files, plugin, yaml_text
-from chips_hermes.hermes.setup.changes import Change, EnvValue, YamlValue
+from chips_hermes.hermes.setup.changes import Change, EnvValue, YamlSwitch, YamlValue
 from chips_hermes.hermes.setup.journal import edited
+from chips_hermes.hermes.setup.observed import Observed
 
 APPROVAL_TIMEOUT = 1800
-KEY, ENABLED, PORT = "API_SERVER_KEY", "API_SERVER_ENABLED", "API_SERVER_PORT"
-_SHORTEST_KEY = 16  # With less, Hermes refuses to start its API server.
+_TALKS = "the bridge talks to this server"
 
 
-def plan(profiles: Sequence[Profile]) -> list[Change]:
+def plan(profiles: Sequence[Profile], seen: Observed | None = None) -> list[Change]:
     """Raises if a file cannot take its change, so that nobody is asked in vain."""
+    seen = seen or Observed()
     changes: list[Change] = []
     gateways = {each.gateway_home: each for each in reversed(profiles) if each.gateway_home}
     for home, profile in reversed(gateways.items()):
-        changes += _api_server(home, profile)
+        changes += _api_server(home, profile, is_deaf=home in seen.deaf)
+    for home, given in seen.keyless.items():
+        changes.append(_key(home, [given], fresh="a fresh key, for this profile alone"))
     for home in dict.fromkeys(each.home for each in profiles if each.home):
         changes += _approval_timeout(home)
     for home in dict.fromkeys(home for each in profiles for home in homes(each)):
@@ -50,56 +54,56 @@ def diff(changes: Iterable[Change]) -> str:
     return redact.strike("\n".join(line for lines in by_file.values() for line in lines))
 
 
-def _api_server(home: Path, profile: Profile) -> Iterator[Change]:
-    path = home / ".env"
-    text, meant = files.read_text(path), read_env(home)
-    in_yaml = _read(home, "platforms", "api_server", "extra", "key")
-    has_key = _strong(meant.get(KEY) or in_yaml)
-    # A value that `meant` has and `text` does not is hidden from Hermes by a byte-order mark.
-    hidden = {name for name in (KEY, PORT) if meant.get(name) and not env_text.read(text, name)}
+def _api_server(home: Path, profile: Profile, *, is_deaf: bool) -> Iterator[Change]:
+    """Turn it on for every release, with any key that it has.
 
-    enabled = meant.get(ENABLED, "true" if has_key else "")
-    if enabled.lower() not in ("true", "1", "yes", "on"):
-        yield EnvValue(path=path, name=ENABLED, value="true", why="the bridge talks to this server")
-    if not has_key or KEY in hidden:
+    One that only some releases would serve is left as it is, until its gateway proves deaf.
+    """
+    path = home / ".env"
+    text, meant, servers = files.read_text(path), read_env(home), api_server.readings(home)
+    # A value that `meant` has and `text` does not is hidden from 0.19 by a byte-order mark.
+    hidden = {name for name in (KEY, PORT) if meant.get(name) and not env_text.read(text, name)}
+    serving = [server.serves for server in servers]
+    is_off = not all(serving) if is_deaf else not any(serving)
+
+    if is_off and meant.get(ENABLED, "").lower() not in TRUE:
+        yield EnvValue(path=path, name=ENABLED, value="true", why=_TALKS)
+    for server in servers:
+        if is_off and server.disabled_at:
+            yield YamlSwitch(path=home / "config.yaml", keys=server.disabled_at, why=_TALKS)
+    if KEY in hidden or (is_off and not is_usable_key(meant.get(KEY, ""))):
         # A key that a person gives the bridge in a variable is the one that it will send.
         given = profile.key if "variable" in profile.key_source else None
-        key, why = secrets.token_hex(32), "a fresh key"
-        if kept := next(filter(_strong, (meant.get(KEY), given)), None):
-            key, why = kept, "your key, where Hermes reads it"
-        redact.remember(key)
-        yield EnvValue(path=path, name=KEY, value=key, secret=True, why=why)
-    port = urlsplit(profile.gateway).port or DEFAULT_PORT
-    has_port = meant.get(PORT) or _read(home, "platforms", "api_server", "extra", "port")
-    if PORT in hidden or (not has_key and not has_port and port != DEFAULT_PORT):
-        value = meant.get(PORT) or str(port)
-        yield EnvValue(path=path, name=PORT, value=value, why="where the bridge looks for it")
+        theirs = [server.key.text for server in servers if server.key and server.has_key]
+        yield _key(home, [*theirs, given], fresh="a fresh key")
+    ports = [server.port.text if server.port else str(DEFAULT_PORT) for server in servers]
+    named = next((server.port.text for server in servers if server.port), None)
+    port = meant.get(PORT) or named or str(urlsplit(profile.gateway).port or DEFAULT_PORT)
+    if PORT in hidden or (is_off and not meant.get(PORT) and set(ports) != {port}):
+        yield EnvValue(path=path, name=PORT, value=port, why="where the bridge looks for it")
+
+
+def _key(home: Path, theirs: Sequence[str | None], *, fresh: str) -> EnvValue:
+    """Write the first of the person's own keys that will do, since other clients may use it."""
+    kept = next((key for key in theirs if key and api_server.may_be_a_key(key)), None)
+    key = kept or secrets.token_hex(32)
+    redact.remember(key)
+    why = "your key, where Hermes reads it" if kept else fresh
+    return EnvValue(path=home / ".env", name=KEY, value=key, secret=True, why=why)
 
 
 def _approval_timeout(home: Path) -> Iterator[Change]:
-    if _seconds(_read(home, "approvals", "timeout")) < APPROVAL_TIMEOUT:
+    path = home / "config.yaml"
+    with files.explained(path):
+        written = yaml_text.read(files.read_text(path), ("approvals", "timeout"))
+    # An administrator's value may overrule what is written, and writing it again would not help.
+    if (
+        written != str(APPROVAL_TIMEOUT)
+        and (Settings(home).approval_timeout or 0) < APPROVAL_TIMEOUT
+    ):
         yield YamlValue(
-            path=home / "config.yaml",
+            path=path,
             keys=("approvals", "timeout"),
             value=str(APPROVAL_TIMEOUT),
             why=f"{APPROVAL_TIMEOUT // 60} minutes to answer a card from a phone",
         )
-
-
-def _read(home: Path, *keys: str) -> object:
-    path = home / "config.yaml"
-    with files.explained(path):
-        return yaml_text.read(files.read_text(path), keys)
-
-
-def _seconds(value: object) -> int:
-    """What Hermes cannot read as a number counts as its short default."""
-    try:
-        return int(float(str(value)))
-    except (ValueError, OverflowError):
-        return 0
-
-
-def _strong(key: object) -> bool:
-    placeholders = ("<", "your_api_key")
-    return isinstance(key, str) and len(key) >= _SHORTEST_KEY and not key.startswith(placeholders)

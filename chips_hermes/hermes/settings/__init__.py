@@ -1,0 +1,34 @@
+"""Hermes's settings, read as Hermes reads them. Nothing here changes a file.
+
+`files` parses, `layers` puts the files in order, `meanings` and `api_server` say what they come
+to, and `current` follows them. tests/hermes/test_settings.py holds this to Hermes's own loader.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+from chips_hermes.errors import ConfigError
+from chips_hermes.hermes.settings.api_server import KEY, ApiServer, api_servers, is_usable_key
+from chips_hermes.hermes.settings.current import CurrentSettings
+from chips_hermes.hermes.settings.files import read_env, setting
+from chips_hermes.hermes.settings.layers import Value
+from chips_hermes.hermes.settings.meanings import Settings
+
+__all__ = [
+    "KEY",
+    "ApiServer",
+    "CurrentSettings",
+    "Settings",
+    "Value",
+    "api_servers",
+    "has_own_key",
+    "read_env",
+    "setting",
+]
+
+
+def has_own_key(home: Path) -> bool:
+    """Say whether a profile has a key for /p/<profile>. Only its `.env` counts there."""
+    with suppress(ConfigError):
+        return is_usable_key(read_env(home).get(KEY, ""))
+    return False
