@@ -33,6 +33,7 @@ def api_server():
 
 
 def others():
+    from gateway.cwd_placeholder import resolve_placeholder_terminal_cwd
     from hermes_cli.config import load_config
     from tools import approval
     from tools.terminal_tool import _get_env_config
@@ -45,7 +46,13 @@ def others():
     return {
         "terminal_backend": terminal["env_type"],
         "docker_volumes": terminal["docker_volumes"],
-        "working_folder": os.environ.get("TERMINAL_CWD"),
+        "working_folder": resolve_placeholder_terminal_cwd(
+            configured_cwd=os.environ.get("TERMINAL_CWD", ""),
+            terminal_backend=terminal["env_type"],
+            messaging_cwd=os.environ.get("MESSAGING_CWD"),
+            docker_mount_cwd_to_workspace=False,
+            home_fallback=os.environ["HOME"],
+        ),
         "timezone": os.environ.get("HERMES_TIMEZONE", ""),
         "model": model.get("default", ""),
         "window": model.get("context_length"),

@@ -11,6 +11,7 @@ from chips_hermes.hermes.profile import DEFAULT_PORT
 from chips_hermes.hermes.settings import Settings
 from chips_hermes.hermes.settings.api_server import readings
 from chips_hermes.sandbox.hermes import ScratchHermes
+from chips_hermes.sandbox.waiting import block_on
 
 A, B = "a-first-key-0123456789", "a-second-key-0123456789"
 ON = f"enabled: true, key: {A}, port: 9001, host: localhost"
@@ -125,14 +126,12 @@ def loaded(tmp_path_factory, model, hermes_bin):
     scratch = ScratchHermes(root, model)
     script, report = Path(__file__).with_name("own_loader.py"), root / "report.json"
     theirs = [root / "theirs" / str(number) for number in range(len(HOMES))]
-    done = subprocess.run(
-        [python, "-I", script, report, *theirs], env=scratch.env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
+    env = scratch.env
+    done = subprocess.run([python, "-I", script, report, *theirs], env=env, capture_output=True)
+    block_on(scratch.close())
+    assert done.returncode == 0, done.stderr[-3000:].decode()
     folders = (root / "ours" / str(number) for number in range(len(HOMES)))
-    return scratch.env["HOME"], list(
-        zip(HOMES, folders, json.loads(report.read_text()), strict=True)
-    )
+    return env["HOME"], list(zip(HOMES, folders, json.loads(report.read_text()), strict=True))
 
 
 def test_every_home_is_read_as_hermes_reads_it(loaded, monkeypatch):

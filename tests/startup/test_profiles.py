@@ -156,6 +156,8 @@ async def test_a_profile_that_does_not_exist_is_not_served(any_hermes):
 
 async def test_a_profile_that_the_default_one_would_answer_for_is_not_served(make_hermes):
     hermes = await make_hermes(profiles=["research"], multiplex=False)
+    if await hermes.supports("runs_idempotency"):
+        pytest.skip("this Hermes never lets its default profile answer for another")
     _, health = await settle(found({"hermesHome": str(hermes.home)}, profile="research"))
     assert health.state == State.NOT_SERVED
     assert "default profile would answer instead" in health.reason

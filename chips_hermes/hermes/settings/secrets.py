@@ -9,7 +9,7 @@ _SURELY_ONE = re.compile(
 )
 _PUBLIC = re.compile(r"(PUBLIC|PUBLISHABLE)_KEY$")
 _A_WORD = re.compile(r"[a-z-]{0,15}")  # As in "postgres". Striking it would mangle replies.
-_WORDS = re.compile(r"([A-Z]+|[A-Z]?[a-z]+([A-Z][a-z]{2,})*)?[0-9]{0,4}")
+_WORDS = re.compile(r"([A-Z]+|[A-Z]?[a-z]+([A-Z][a-z]{2,})*(Id)?)?[0-9]{0,4}")
 _LONGEST_WORD, _LONGEST_NAME = 15, 32
 _A_PATH = re.compile(r"(~|\.{1,2})/.*|/.*\..*|/(etc|home|root|run|Users|var)/.*")
 
