@@ -1,7 +1,7 @@
 """Strikes the keys that the bridge knows from all that it sends or logs."""
 
 from typing import Protocol
-from weakref import WeakSet
+from weakref import ref
 
 STRUCK = "[key]"
 # Striking a shorter "key", such as "none", would mangle ordinary words.
@@ -14,12 +14,12 @@ class KeySource(Protocol):
         """Call `remember` with any key that is new. Must be quick, and never raise."""
 
 
-_sources: WeakSet[KeySource] = WeakSet()
+_sources: list[ref[KeySource]] = []  # Not a WeakSet, which a thread could not safely read.
 
 
 def consult(source: KeySource) -> None:
     """Ask a source before each strike, for as long as something else keeps it."""
-    _sources.add(source)
+    _sources[:] = [*(kept for kept in _sources if kept()), ref(source)]
 
 
 def remember(*keys: str) -> None:
@@ -28,8 +28,9 @@ def remember(*keys: str) -> None:
 
 def known() -> list[str]:
     """Longest first, so that a key which holds another is struck whole."""
-    for source in list(_sources):
-        source.refresh_keys()
+    for kept in tuple(_sources):
+        if source := kept():
+            source.refresh_keys()
     return sorted(_known, key=len, reverse=True)
 
 

@@ -18,14 +18,21 @@ from chips_hermes.startup.profiles import candidates, settle
 
 async def observe(config: Config, local: Sequence[Profile], state: Path) -> Observed:
     seen, answering = Observed(), set()
+    distinct: dict[tuple[Profile, ...], bool] = {}
     for agent in config.agents:
         with suppress(HermesError):  # It has no key yet.
-            if (choices := candidates(config, agent))[0].gateway_home:
-                profile, health = await settle(choices)
-                if health.state is not State.UNREACHABLE:
-                    answering.add(profile.gateway_home)
-                if health.needs_own_key and profile.home:
-                    seen.keyless[profile.home] = profile.key if agent.key_env else None
+            distinct[tuple(candidates(config, agent))] = bool(agent.key_env)
+    distinct |= {(profile,): False for profile in local if not profile.key}
+    for choices, names_its_key in distinct.items():
+        if (gateway_home := choices[0].gateway_home) is None:
+            continue
+        profile, health = await settle(choices)
+        if health.state is not State.UNREACHABLE:
+            answering.add(gateway_home)
+        if health.state is State.BAD_KEY and not profile.key:
+            seen.keyed_elsewhere.add(gateway_home)
+        if health.needs_own_key and profile.home:
+            seen.keyless[profile.home] = profile.key if names_its_key else None
     for profile in one_for_each_gateway(list(local)):
         if profile.gateway_home and await _runs(LocalGateway(profile, state)):
             seen.running.add(profile.gateway_home)

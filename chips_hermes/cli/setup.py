@@ -92,6 +92,11 @@ class _Proposal:
 
     def show(self) -> None:
         print(f"Setup would change these of Hermes's files:\n\n{diff(self.changes)}\n")
+        for home in self.seen.keyed_elsewhere:
+            print(
+                f"The running gateway has a key that is not in {shown(home)}, and a fresh one "
+                f"would lock out whatever uses it. To keep it, give it in the variable {KEY}."
+            )
         if self._stale and self._manages:
             print("Hermes's gateway would then be restarted, which ends any work it has going.")
 

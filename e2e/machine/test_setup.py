@@ -4,11 +4,28 @@ import pytest
 
 from chips_hermes.base.net import http_client
 from chips_hermes.hermes.settings import Settings, read_env
+from chips_hermes.sandbox.child import Child
 from chips_hermes.sandbox.waiting import until
 
 
 def contents(hermes):
     return [(hermes.home / name).read_bytes() for name in (".env", "config.yaml")]
+
+
+@pytest.fixture
+def start_by_hand(own_hermes):
+    """Runs `hermes gateway run`. What it prints is kept apart from the bridge's output."""
+    started = []
+
+    async def start():
+        command, log = [str(own_hermes.executable), "gateway", "run"], own_hermes.root / "by-hand"
+        started.append(Child(command, own_hermes.env, own_hermes.work, log))
+        await until((own_hermes.home / "gateway.lock").exists, "the gateway")
+        return started[-1]
+
+    yield start
+    for gateway in started:
+        gateway.close()
 
 
 @pytest.mark.parametrize("answer", ["\r", "no\r", "\x04", "\x03"])
@@ -27,13 +44,11 @@ async def test_with_no_terminal_it_shows_the_change_and_says_how_to_go_ahead(man
 
 
 async def test_a_gateway_running_with_its_api_server_off_comes_back_with_it_on_until_undone(
-    manager, own_hermes, turn_api_server_off, at_terminal
+    manager, own_hermes, turn_api_server_off, at_terminal, start_by_hand
 ):
     turn_api_server_off()
     before = contents(own_hermes)
-    manager.command, command = [str(own_hermes.executable)], manager.command
-    by_hand = manager.spawn("gateway", "run")
-    manager.command = command
+    by_hand = await start_by_hand()
 
     code, output = await at_terminal(manager, ["setup"], "y\r")
     assert code == 0 and "would then be restarted" in output, output
@@ -50,21 +65,28 @@ async def test_a_gateway_running_with_its_api_server_off_comes_back_with_it_on_u
 
 
 async def test_a_key_under_gateway_api_server_is_used_and_never_replaced(
-    manager, own_hermes, turn_api_server_off
+    manager, own_hermes, turn_api_server_off, start_by_hand
 ):
     turn_api_server_off()
     with (own_hermes.home / "config.yaml").open("a") as config:
         config.write(f"gateway:\n  api_server:\n    enabled: true\n    key: {own_hermes.key}\n")
-    manager.command, command = [str(own_hermes.executable)], manager.command
-    manager.spawn("gateway", "run")
-    manager.command = command
-    await until((own_hermes.home / "gateway.lock").exists, "the gateway")
+    await start_by_hand()
 
     done = await manager.run("setup", "--yes", timeout=180)
     assert done.code == 0 and own_hermes.key not in done.output, done.output
     async with http_client(own_hermes.url, own_hermes.key) as http:
         assert (await http.get("/v1/models")).status_code == 200
     assert "is ready, and takes the key" in (await manager.run("doctor")).output
+
+
+async def test_a_key_that_only_the_running_gateway_has_is_not_replaced_unannounced(
+    make_bridge, hermes22
+):
+    (hermes22.home / ".env").write_text(f"API_SERVER_PORT={hermes22.port}\n")
+    bridge = make_bridge(hermes22)
+    assert "would lock out" in (await bridge.run("setup")).output
+    given = await bridge.run("setup", env={"API_SERVER_KEY": hermes22.key})
+    assert "your key, where Hermes reads it" in given.output and "lock out" not in given.output
 
 
 async def test_a_cloned_profile_answers_after_setup_and_so_does_a_changed_key(

@@ -7,12 +7,17 @@ import importlib
 import json
 import os
 import sys
+from pathlib import Path
 
 
-def load(home):
-    os.environ["HERMES_HOME"] = home
-    if os.path.isdir(managed := os.path.join(home, "managed")):  # noqa: PTH112, PTH118
-        os.environ["HERMES_MANAGED_DIR"] = managed
+def load(given):
+    # One home takes each set of files in turn, since Hermes is slow to take up a new home.
+    home = Path(os.environ["HERMES_HOME"])
+    for name in (".env", "config.yaml", "gateway.json"):
+        (home / name).unlink(missing_ok=True)
+        if (given / name).exists():
+            (given / name).rename(home / name)
+    os.environ["HERMES_MANAGED_DIR"] = str(given / "managed")
     # Importing this loads .env, and copies config.yaml into the environment.
     sys.modules.pop("gateway.run", None)
     importlib.import_module("gateway.run")
@@ -44,8 +49,7 @@ def others():
     terminal, model = _get_env_config(), load_config()["model"] or {}
     model = model if isinstance(model, dict) else {"default": model}
     return {
-        "terminal_backend": terminal["env_type"],
-        "docker_volumes": terminal["docker_volumes"],
+        "terminal": [terminal["env_type"], bool(terminal["docker_volumes"])],
         "working_folder": resolve_placeholder_terminal_cwd(
             configured_cwd=os.environ.get("TERMINAL_CWD", ""),
             terminal_backend=terminal["env_type"],
@@ -66,8 +70,7 @@ if __name__ == "__main__":
     report, *homes = sys.argv[1:]
     given, found = dict(os.environ), []
     for home in homes:
-        found.append(load(home))
+        found.append(load(Path(home)))
         os.environ.clear()
         os.environ.update(given)
-    with open(report, "w") as file:  # noqa: PTH123
-        json.dump(found, file)
+    Path(report).write_text(json.dumps(found))

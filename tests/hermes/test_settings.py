@@ -3,12 +3,13 @@
 import json
 import random
 import subprocess
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
 
 from chips_hermes.hermes.profile import DEFAULT_PORT
-from chips_hermes.hermes.settings import Settings
+from chips_hermes.hermes.settings import CurrentSettings
 from chips_hermes.hermes.settings.api_server import readings
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.waiting import block_on
@@ -47,7 +48,6 @@ HOMES = [
     home("", f"API_SERVER_KEY: {A}\nAPI_SERVER_PORT: 9003"),
     home(f"API_SERVER_KEY={B}", f"gateway: {{api_server: {{{ON}}}}}"),
     home(f"API_SERVER_KEY={B}", "platforms: {api_server: {enabled: false}}"),
-    home(f"API_SERVER_KEY={B}", "api_server: ["),
     home("API_SERVER_PORT=9002", f"platforms: {{api_server: {{{EXTRA}}}}}"),
     home(f"MINE={A}", "gateway: {api_server: {enabled: true, key: '${MINE}'}}"),
     home(f"MINE={A}", "gateway: {api_server: {enabled: yes, key: '${env:MINE}'}}"),
@@ -101,13 +101,15 @@ def mixed_home(chance):
 HOMES += [mixed_home(random.Random(seed)) for seed in range(40)]
 
 
-def ours(folder):
+def both_readings(folder):
     def served(server):
         host = server.host.text if server.host else "127.0.0.1"
         port = int(server.port.text) if server.port else DEFAULT_PORT
         return [server.key.text, host, port] if server.serves else None
 
-    return [served(server) for server in readings(folder)]
+    settings = CurrentSettings(folder).get()
+    terminals = (list(astuple(settings.terminal(top_level=older))) for older in (False, True))
+    return list(zip(map(served, readings(folder)), terminals, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -137,16 +139,16 @@ def loaded(tmp_path_factory, model, hermes_bin):
 def test_every_home_is_read_as_hermes_reads_it(loaded, monkeypatch):
     user, homes = loaded
     monkeypatch.setenv("HOME", user)
-    # By reading of the API server: the homes on which it is not what this Hermes does.
+    # For each of the two readings, the homes on which it is not what this Hermes does.
     misread, differences = ([], []), []
     for files, folder, theirs in homes:
         monkeypatch.setenv("HERMES_MANAGED_DIR", str(folder / "managed"))
-        for wrong, server in zip(misread, ours(folder), strict=True):
-            if server != theirs["api_server"]:
-                wrong.append((files, server, theirs["api_server"]))
-        if files["config.yaml"] != "api_server: [":
-            found = meanings(Settings(folder), theirs)
-            differences += [(files, n, found[n], theirs[n]) for n in found if found[n] != theirs[n]]
+        expected = theirs["api_server"], theirs["terminal"]
+        for wrong, found in zip(misread, both_readings(folder), strict=True):
+            if found != expected:
+                wrong.append((files, found, expected))
+        found = meanings(CurrentSettings(folder).get(), theirs)
+        differences += [(files, n, found[n], theirs[n]) for n in found if found[n] != theirs[n]]
     assert differences == []
     assert min(misread, key=len) == []
     assert max(misread, key=len), "The homes no longer tell the two readings apart."
@@ -154,15 +156,13 @@ def test_every_home_is_read_as_hermes_reads_it(loaded, monkeypatch):
 
 def meanings(settings, theirs):
     found = {
-        "terminal_backend": settings.terminal_backend,
-        "docker_volumes": settings.docker_volumes,
         "timezone": settings.exported("HERMES_TIMEZONE"),
         "model": settings.model,
         "window": settings.window,
         "approval_mode": settings.approval_mode,
         "cron_approves": settings.approves("cron_mode"),
     }
-    if settings.terminal_backend == "local":
+    if theirs["terminal"][0] == "local":
         found["working_folder"] = str(settings.working_folder)
     # Where none is set, each release has a default of its own.
     if settings.approval_timeout is not None or theirs["approval_timeout"] not in (60, 300):

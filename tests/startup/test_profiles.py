@@ -79,6 +79,11 @@ def test_a_key_under_gateway_api_server_is_found(own):
     ]
 
 
+def test_a_config_yaml_that_hermes_cannot_read_leaves_the_key_in_the_env_file(own):
+    (own / "config.yaml").write_text("api_server: [")
+    assert [(each.url, each.key) for each in found()] == [("http://127.0.0.1:9000", "main-key")]
+
+
 @pytest.mark.parametrize("read_by_all", [False, True])
 async def test_where_releases_read_two_ports_and_keys_the_gateway_decides(
     hermes22, closed_url, read_by_all

@@ -15,7 +15,7 @@ from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.renewal import KeyRenewal
 from chips_hermes.hermes.runs import Abilities
-from chips_hermes.hermes.settings import CurrentSettings, Settings
+from chips_hermes.hermes.settings import CurrentSettings, Settings, Terminal
 
 log = logging.getLogger(__name__)
 
@@ -114,22 +114,22 @@ class ProfileConnection:
         return self._files[self.profile.home].get() if self.profile.home else None
 
     @property
-    def _terminal(self) -> Settings | None:
+    def _terminal(self) -> Terminal:
         # A gateway that loads no history also has one terminal, its own, for all of its profiles.
         shared = self.health.usable and not Abilities.of(self.health.features).remembers
         home = (self.profile.gateway_home if shared else None) or self.profile.home
-        return self._files[home].get() if home else None
+        return self._files[home].get().terminal(top_level=shared) if home else Terminal()
 
     @property
     def terminal_backend(self) -> str:
         """Name where commands run, such as "docker". It is "local" unless the files say not."""
-        return terminal.terminal_backend if (terminal := self._terminal) else "local"
+        return self._terminal.backend
 
     @property
     def sees_folders(self) -> bool:
-        backend, terminal = self.terminal_backend, self._terminal
-        mounted = backend == "docker" and bool(terminal and terminal.docker_volumes)
-        return (backend == "local" or mounted) and is_loopback(self.profile.gateway)
+        terminal = self._terminal
+        here = terminal.backend == "local" or terminal.has_volumes
+        return here and is_loopback(self.profile.gateway)
 
     @property
     def model(self) -> str:

@@ -17,7 +17,7 @@ from chips_hermes.hermes.setup.plugin import PluginEnabled, lacking
 
 _COST = "There are no questions, the dial is off, and commands do not start in the agent's folder."
 _SETUP = "Run: chips-hermes setup"
-_SANDBOXES = ("singularity", "modal", "daytona", "vercel_sandbox")
+_SANDBOXES = ("docker", "singularity", "modal", "daytona", "vercel_sandbox")
 
 
 class _Toolset(Tolerant):
@@ -87,8 +87,8 @@ async def _refuses_code(profile: Profile, health: Health) -> bool:
     if profile.home:
         settings = Settings(profile.home)
         unasked = settings.approval_mode == "off" or settings.approves("unattended_mode")
-        backend = settings.terminal_backend
-        sandboxed = backend in _SANDBOXES or (backend == "docker" and not settings.docker_volumes)
+        terminal = settings.terminal()
+        sandboxed = terminal.backend in _SANDBOXES and not terminal.has_volumes
         if unasked or sandboxed or Settings(profile.gateway_home or profile.home).yolo:
             return False
     return await _offers(profile, "execute_code")

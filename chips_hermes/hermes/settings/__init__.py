@@ -12,13 +12,14 @@ from chips_hermes.hermes.settings.api_server import KEY, ApiServer, api_servers,
 from chips_hermes.hermes.settings.current import CurrentSettings
 from chips_hermes.hermes.settings.files import read_env, setting
 from chips_hermes.hermes.settings.layers import Value
-from chips_hermes.hermes.settings.meanings import Settings
+from chips_hermes.hermes.settings.meanings import Settings, Terminal
 
 __all__ = [
     "KEY",
     "ApiServer",
     "CurrentSettings",
     "Settings",
+    "Terminal",
     "Value",
     "api_servers",
     "has_own_key",

@@ -2,12 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from chips_hermes.base.display import shown
+from chips_hermes.errors import ConfigError
 from chips_hermes.hermes.settings.files import CONFIG, ENV, read_env, read_yaml, setting
 
 REFERENCE = re.compile(r"\$\{\s*(?:env:)?\s*([^}]+?)\s*\}")
@@ -37,19 +39,20 @@ class Layers:
 
     @cached_property
     def env(self) -> dict[str, Value]:
-        return {
-            name: Value(text, shown(folder / ENV))
-            for folder in folders(self.home)
-            for name, text in read_env(folder).items()
-        }
+        own, pinned = folders(self.home)
+        found = _sourced(own)
+        with suppress(ConfigError):  # Hermes goes on without an administrator's faulty file.
+            found |= _sourced(pinned)
+        return found
 
     @cached_property
     def written(self) -> dict[str, Any]:
         """Give config.yaml with each ${NAME} as it is written."""
-        own, pinned = (
-            read_yaml(folder / CONFIG, if_it_says=self._if_it_says) for folder in folders(self.home)
-        )
-        return _overlaid(own, pinned, _DEEPEST + 1)
+        own, pinned = (folder / CONFIG for folder in folders(self.home))
+        tree = read_yaml(own, if_it_says=self._if_it_says)
+        with suppress(ConfigError):
+            tree = _overlaid(tree, read_yaml(pinned, if_it_says=self._if_it_says), _DEEPEST)
+        return tree
 
     def value(self, *names: str) -> object:
         """Give a value of config.yaml, with each ${NAME} filled in."""
@@ -74,6 +77,11 @@ class Layers:
         found = self.value(name)
         is_plain = isinstance(found, str | int | float)
         return Value(str(found).strip(), shown(self.home / CONFIG)) if is_plain else None
+
+
+def _sourced(folder: Path) -> dict[str, Value]:
+    source = shown(folder / ENV)
+    return {name: Value(text, source) for name, text in read_env(folder).items()}
 
 
 def _overlaid(own: dict[str, Any], pinned: dict[str, Any], depth: int) -> dict[str, Any]:

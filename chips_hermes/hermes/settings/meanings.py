@@ -1,10 +1,10 @@
 """What each setting that the bridge depends on comes to, once Hermes has loaded it."""
 
 import json
-import math
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from chips_hermes.hermes.settings.api_server import TRUE
@@ -17,39 +17,42 @@ _EXPORTED = {
     "TERMINAL_DOCKER_VOLUMES": ("terminal", "docker_volumes"),
     "HERMES_TIMEZONE": ("timezone",),
 }
-_NO_FOLDER = ("", ".", "auto", "cwd")
+_UNSET = ("", ".", "auto", "cwd")
 _APPROVES = ("approve", "off", "allow", "yes")
+
+
+@dataclass(frozen=True)
+class Terminal:
+    backend: str = "local"
+    has_volumes: bool = False
 
 
 class Settings(Layers):
     """One home's settings, as they were when first asked for. Each raises ConfigError."""
 
-    def exported(self, name: str) -> str:
+    def exported(self, name: str, *, top_level: bool = True) -> str:
         """Give a variable as the gateway's process has it, if the files set it."""
         value = self.value(*_EXPORTED[name]) if name in _EXPORTED else None
         if isinstance(value, list):
             return json.dumps([item for item in value if isinstance(item, str)])
-        if isinstance(value, str) and value.strip() not in _NO_FOLDER:
+        if isinstance(value, str) and value.strip() not in _UNSET:
             return value.strip()
-        found = self.variable(name)
+        found = self.variable(name) if top_level else self.env.get(name)
         return found.text if found else ""
 
-    @property
-    def terminal_backend(self) -> str:
-        return self.exported("TERMINAL_ENV").lower() or "local"
-
-    @property
-    def docker_volumes(self) -> list[object]:
+    def terminal(self, *, top_level: bool = False) -> Terminal:
+        """Say where commands run. Only 0.19 takes its variables from config.yaml's `top_level`."""
+        backend = self.exported("TERMINAL_ENV", top_level=top_level).lower() or "local"
+        volumes = None
         with suppress(ValueError, RecursionError):
-            volumes = json.loads(self.exported("TERMINAL_DOCKER_VOLUMES"))
-            return volumes if isinstance(volumes, list) else []
-        return []
+            volumes = json.loads(self.exported("TERMINAL_DOCKER_VOLUMES", top_level=top_level))
+        return Terminal(backend, backend == "docker" and bool(volumes))
 
     @property
     def working_folder(self) -> Path:
         """Give where the gateway's commands start, and where it looks for AGENTS.md."""
         for named in map(self.exported, ("TERMINAL_CWD", "MESSAGING_CWD")):
-            if named not in _NO_FOLDER:
+            if named not in _UNSET:
                 return self.home / os.path.expanduser(named)  # noqa: PTH111  Never raises.
         return Path.home()
 
@@ -90,7 +93,7 @@ class Settings(Layers):
             seconds = float(int(value))
         except (ValueError, OverflowError):
             return None
-        return seconds if math.isfinite(seconds) and seconds >= 0 else None
+        return seconds if seconds >= 0 else None
 
     @property
     def yolo(self) -> bool:
