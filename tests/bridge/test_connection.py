@@ -65,13 +65,15 @@ def test_a_file_that_can_no_longer_be_read_counts_as_it_last_was(connection_with
     assert connection.terminal_backend == "local"
 
 
+@pytest.mark.parametrize("named_by", ["default", "research"])
 async def test_a_profiles_terminal_is_the_one_that_its_gateway_gives_it(
-    make_hermes, model, tmp_path
+    make_hermes, model, tmp_path, named_by
 ):
     hermes = await make_hermes(profiles=["research"], start=False)
     home = hermes.profile_home("research")
-    # With no host named, this terminal fails before it dials anything.
-    (home / ".env").write_text(f"TERMINAL_ENV=ssh\nAPI_SERVER_KEY={hermes.key}\n")
+    (home / ".env").write_text(f"API_SERVER_KEY={hermes.key}\n")
+    with (hermes.profile_home(named_by) / ".env").open("a") as env:
+        env.write("TERMINAL_ENV=ssh\n")  # With no host named, it fails before it dials anything.
     await hermes.start()
     url = f"{hermes.url}/p/research"
     profile = Profile("research", hermes.url, url, hermes.key, ".env", home, hermes.home)

@@ -115,10 +115,13 @@ class ProfileConnection:
 
     @property
     def _terminal(self) -> Terminal:
-        # A gateway that loads no history also has one terminal, its own, for all of its profiles.
-        shared = self.health.usable and not Abilities.of(self.health.features).remembers
-        home = (self.profile.gateway_home if shared else None) or self.profile.home
-        return self._files[home].get().terminal(top_level=shared) if home else Terminal()
+        if not self.health.usable or Abilities.of(self.health.features).remembers:
+            return settings.terminal() if (settings := self._settings) else Terminal()
+        # A gateway that loads no history has one terminal for all of its profiles: its own, or
+        # that in the .env of whichever profile ran first. So it is local only if both are.
+        homes = filter(None, (self.profile.gateway_home, self.profile.home))
+        terminals = (self._files[home].get().terminal(top_level=True) for home in homes)
+        return next((each for each in terminals if each.backend != "local"), Terminal())
 
     @property
     def terminal_backend(self) -> str:
