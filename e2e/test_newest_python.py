@@ -16,8 +16,7 @@ __all__ = ["make_supervisor"]
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 SLOW = 180
-_KNOWN = ",ignore:Passing more than 1 positional argument"  # To sqlite3, in store/database.py.
-STRICT = {"PYTHONWARNINGS": "error::DeprecationWarning,error::SyntaxWarning" + _KNOWN}
+STRICT = {"PYTHONWARNINGS": "error::DeprecationWarning,error::SyntaxWarning"}
 WITH_NO_HOMEBREW = (
     "from chips_hermes import cli; from chips_hermes.sandbox import install; "
     "install.USUAL_FOLDERS = (); cli.main()"

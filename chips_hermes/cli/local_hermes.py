@@ -6,8 +6,9 @@ from chips_hermes.base.net import is_loopback
 from chips_hermes.base.paths import Paths
 from chips_hermes.config import Agent, Config, load
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes.home import DEFAULT_PROFILE, find_home, profile_home, read_env
+from chips_hermes.hermes.home import DEFAULT_PROFILE, find_home, profile_home
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
+from chips_hermes.hermes.settings import api_servers
 from chips_hermes.service import variables
 from chips_hermes.service.installed import kept_variables
 from chips_hermes.startup.profiles import ApiServerOff, candidates
@@ -45,8 +46,8 @@ def _without_key(config: Config, agent: Agent, *, shares_main: bool) -> list[Pro
     home = profile_home(root, agent.profile)
     if shares_main:
         port = DEFAULT_PORT
-        with suppress(KeyError, ValueError):
-            port = int(read_env(root)["API_SERVER_PORT"])
+        with suppress(ValueError):
+            port = int(named.text) if (named := api_servers(root)[0].port) else port
         url, gateway_home = config.url or f"http://127.0.0.1:{port}", root
     elif agent.url and is_loopback(agent.url) and agent.profile != DEFAULT_PROFILE:
         url, gateway_home = agent.url, home

@@ -1,15 +1,15 @@
 """`setup`: shows what it would change in Hermes's own files, asks, and changes it."""
 
 import asyncio
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
+from chips_hermes.cli import consent
 from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
 from chips_hermes.cli.observe import observe
-from chips_hermes.errors import BridgeError, ConfigError, HermesError
+from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes.command import Command
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.settings import KEY, api_servers
@@ -29,7 +29,7 @@ def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> N
         print("Hermes is set up already. There is nothing to change.")
     while proposal.changes:
         proposal.show()
-        _require_consent("Make these changes?", "chips-hermes setup --yes", yes=yes)
+        consent.require("Make these changes?", "chips-hermes setup --yes", yes=yes)
         proposal.carry_out()
         if not proposal.can_now_ask:
             break
@@ -43,7 +43,7 @@ def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> N
 
 def offer(config_path: Path) -> bool:
     """For `start` and `keep`. Says whether it changed anything, which it does only on a yes."""
-    if not _at_terminal():
+    if not consent.at_terminal():
         return False
     try:
         proposal = _Proposal(Paths.of(config_path))
@@ -52,7 +52,7 @@ def offer(config_path: Path) -> bool:
     if not proposal.changes:
         return False
     proposal.show()
-    if not _agrees("Make these changes?"):
+    if not consent.agrees("Make these changes?"):
         return False
     proposal.carry_out()
     return True
@@ -136,7 +136,7 @@ def _undo(journal: Journal, *, yes: bool) -> None:
         print(
             f"To be left, since it was changed after setup: {change.name} in {shown(change.path)}"
         )
-    _require_consent("Undo the setup?", "chips-hermes setup --undo --yes", yes=yes)
+    consent.require("Undo the setup?", "chips-hermes setup --undo --yes", yes=yes)
     undone = journal.undo().undone
     print("Undone.")
     if any(change.needs_restart for change in undone):
@@ -153,27 +153,3 @@ def _say_if_still_on(home: Path) -> None:
                 f"{server.key.source} is enough to turn it on. To turn it off, take {KEY} out of "
                 "that file, then run: hermes gateway restart"
             )
-
-
-def _require_consent(question: str, unasked: str, *, yes: bool) -> None:
-    if yes:
-        return
-    if not _at_terminal():
-        raise HermesError(
-            "Nothing was changed, since there is no terminal to ask at.",
-            f"To go ahead, run: {unasked}",
-        )
-    if not _agrees(question):
-        raise HermesError("Nothing was changed.")
-
-
-def _at_terminal() -> bool:
-    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-
-
-def _agrees(question: str) -> bool:
-    try:
-        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
-    except (EOFError, UnicodeError):
-        print()
-        return False

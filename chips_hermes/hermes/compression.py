@@ -1,6 +1,6 @@
 """When Hermes compacts a conversation by itself."""
 
-from chips_hermes.hermes.home import setting
+from chips_hermes.hermes.settings import setting
 
 _USUAL = 0.5
 # Hermes raises whatever is configured: to 75% of a window under 512K, and to 64,000 tokens.

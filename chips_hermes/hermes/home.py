@@ -3,13 +3,10 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from chips_hermes.base.display import shown
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes.settings import Settings
 from chips_hermes.hermes.settings import read_env as read_env
-from chips_hermes.hermes.settings import setting as setting
 
 DEFAULT_PROFILE = "default"
 INSTALLER = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
@@ -62,11 +59,6 @@ def profile_home(home: Path, profile: str) -> Path:
     if profile == DEFAULT_PROFILE:
         return home
     return (home.parent if home.parent.name == "profiles" else home / "profiles") / profile
-
-
-def read_settings(home: Path) -> dict[str, Any]:
-    """Give `home`/config.yaml as it is written. `Settings` says what it means."""
-    return Settings(home).written
 
 
 def _path_in(variable: str) -> Path | None:

@@ -27,7 +27,9 @@ class Database:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
                 path.touch(mode=0o600)
-            self._connection = sqlite3.connect(path, _BUSY_TIMEOUT_MS / 1000, isolation_level=None)
+            self._connection = sqlite3.connect(
+                path, timeout=_BUSY_TIMEOUT_MS / 1000, isolation_level=None
+            )
         except (OSError, sqlite3.Error) as error:
             raise checks.failure(path, error) from None
         try:

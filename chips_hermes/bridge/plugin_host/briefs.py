@@ -86,7 +86,6 @@ class Briefs:
     def _brief(self, conversation: str, turn: Turn) -> briefs.Fields:
         agent, space = self._workplaces.context(conversation), self._space(conversation)
         connection, tuning = agent.connection, self._runtime.hooks.tuning
-        on_this_machine = connection.setting("terminal", "backend") in (None, "local")
         return {
             "standing": "open",
             "dial": self._dial_name,
@@ -95,7 +94,7 @@ class Briefs:
             "turn": turn.id,
             "leg": turn.run.index,
             "socket": str(self._server.socket.path),
-            "folder": str(agent.folder) if on_this_machine else None,
+            "folder": str(agent.folder) if connection.terminal_backend == "local" else None,
             "wait": connection.approval_timeout() or _WAIT,
             "window": connection.window,
             "tuning": {

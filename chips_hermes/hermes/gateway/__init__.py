@@ -24,8 +24,8 @@ from chips_hermes.base.paths import write_private
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import command
 from chips_hermes.hermes.gateway import activity, launch, own_service
-from chips_hermes.hermes.home import read_env, read_settings, setting
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
+from chips_hermes.hermes.settings import api_servers
 
 if TYPE_CHECKING:
     import psutil
@@ -279,15 +279,11 @@ class LocalGateway:
 
     def _refuse_another_port(self) -> None:
         """The address may be a tunnel's, which no gateway started here would answer."""
-        port = read_env(self._home).get("API_SERVER_PORT") or os.environ.get("API_SERVER_PORT")
-        if not port and self._port != DEFAULT_PORT:
-            settings = read_settings(self._home)
-            port = str(
-                setting(settings, "platforms", "api_server", "extra", "port") or DEFAULT_PORT
-            )
-        if port and port.strip().lstrip("0") != str(self._port):
+        usual = os.environ.get("API_SERVER_PORT") or str(DEFAULT_PORT)
+        ports = [each.port.text if each.port else usual for each in api_servers(self._home)]
+        if str(self._port) not in (port.strip().lstrip("0") for port in ports):
             raise HermesError(
-                f"The Hermes in {self._home} listens on port {port}, not on {self._port}, "
+                f"The Hermes in {self._home} listens on port {ports[0]}, not on {self._port}, "
                 "so it was not started.",
                 'Correct "url" in the config, or API_SERVER_PORT in its .env.',
             )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from chips_hermes.hermes.home import read_settings, setting
+from chips_hermes.hermes.settings import Settings, setting
 
 STALLED_AFTER = 200.0  # It ticks each minute. Hermes itself allows three ticks and 20 s.
 _BUILT_IN = ("", "builtin", "in-process", "inprocess")
@@ -55,7 +55,7 @@ def read(home: Path, gateway_home: Path, now: float) -> Ticker:
 
 
 def _has_another_scheduler(home: Path) -> bool:
-    return str(setting(read_settings(home), "cron", "provider") or "").strip() not in _BUILT_IN
+    return str(setting(Settings(home).written, "cron", "provider") or "").strip() not in _BUILT_IN
 
 
 def _text_of(file: Path) -> str:
