@@ -24,7 +24,7 @@ def warn_of_approvals(made: Iterable[Profile]) -> None:
     """Name each profile that never asks. The Node bridge would have put its mode back in time."""
     for home in dict.fromkeys(profile.home for profile in made if profile.home):
         with suppress(ConfigError):  # Hermes cannot read it either.
-            mode = setting(Settings(home).written, "approvals", "mode")
+            mode = Settings(home).approval_mode
             if mode is False or str(mode).strip().lower() == "off":  # YAML reads `off` as false.
                 log.warning(
                     "Every command runs unasked on a profile that the Node bridge made: it was "
