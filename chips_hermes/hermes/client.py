@@ -34,12 +34,17 @@ class NotTaken(Away):
         self.wait = wait
 
 
-class Refused(HermesError):
-    """Hermes said no, which is final."""
+class Postponed(Away):
+    """Hermes has taken the run, unnamed, for its next gateway. A repeat could run it twice."""
 
-    def __init__(self, status: int, cause: str, fix: str = "") -> None:
+
+class Refused(HermesError):
+    """Hermes said no, which is final. `code` is its own word for why, where it gives one."""
+
+    def __init__(self, status: int, cause: str, fix: str = "", *, code: str = "") -> None:
         super().__init__(cause, fix)
         self.status = status
+        self.code = code
 
 
 class Client:
@@ -106,9 +111,14 @@ class Client:
             return body
         error = (body or {}).get("error")
         said = str(error.get("message", "") if isinstance(error, dict) else error or "")[:_QUOTED]
+        code = str(error.get("code") or "") if isinstance(error, dict) else ""
         if status == 429:
             cause = f"{self.name} is running all that it takes at once."
             raise NotTaken(cause, busy=True, wait=retry_after(response))
+        if status == 503 and code == "admission_queued":
+            raise Postponed(f"{self.name} is restarting, and will go on afterwards.")
+        if status == 503 and code == "idempotency_key_in_flight":
+            raise Away(f"{self.name} is still taking in an earlier try.")
         if status == 503 and error:  # Its own word. A proxy's 503 proves nothing.
             raise NotTaken(f"{self.name} is restarting.", wait=retry_after(response))
         if status in (401, 403):
@@ -118,5 +128,6 @@ class Client:
                 "Correct the key, then restart the bridge: chips-hermes keep",
             )
         if response.is_client_error:
-            raise Refused(status, f"{self.name} refused the request ({status}). {said}".strip())
+            cause = f"{self.name} refused the request ({status}). {said}".strip()
+            raise Refused(status, cause, code=code)
         raise Away(f"{self.name} gave an answer that cannot be used ({status}). {said}".strip())

@@ -1,5 +1,6 @@
 """What Hermes says of a run, the same for every release."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
@@ -51,7 +52,9 @@ class Asked(Event):
     description: str = ""
     pattern_key: str = ""
     request_id: str | None = None
+    execution_generation: int | None = None  # Where an ask has one, its answer must repeat it.
     choices: tuple[str, ...] = ()
+    timeout_s: Seconds | None = None
     # The rest is worked out by the follower.
     deadline: float = 0  # When Hermes stops waiting, by this machine's clock.
     patience: float = 0  # How long it waits in all.
@@ -62,6 +65,27 @@ class Responded(Event):
     choice: str = "deny"
     request_id: str | None = None
     resolved: int = 1
+
+
+class ClarifyAsked(Event):
+    """A question from Hermes's own tool `clarify`. With no choices, it asks for words."""
+
+    prompt_id: str = ""
+    execution_generation: int = 0
+    question: str = ""
+    choices: tuple[str, ...] = ()
+    timeout_s: Seconds | None = None
+
+
+class ClarifySettled(Event):
+    prompt_id: str = ""
+
+
+class Queued(Event):
+    """Hermes has the run and has not begun it, or with `waiting` false, it now has."""
+
+    waiting: bool = True
+    patience: float = 600  # How long the bridge lets it wait.
 
 
 class Spent(Tolerant):
@@ -113,6 +137,12 @@ class Ended(Event):
     usage: Spent | None = None
     runtime: Runtime = Field(default_factory=Runtime)
     pending_steer: str = ""
+    first: bool = False  # The stream shows that the run had no event before this one.
+
+    @property
+    def is_false_start(self) -> bool:
+        """Say whether Hermes failed while it loaded its own code, before it called the model."""
+        return self.status == "failed" and self.first and bool(_IMPORT_RACE.match(self.error))
 
     @property
     def is_partial(self) -> bool:
@@ -133,12 +163,20 @@ _FAILURES = (
     "I apologize, but I encountered repeated errors: ",
     "I apologize, but I encountered an error while processing the model response",
 )
+# Python's words, when two threads of a gateway that has just started import the same module.
+_IMPORT_RACE = re.compile(
+    r"cannot import name |partially initialized module |deadlock detected by _ModuleLock"
+)
+# All that tells a consent from a command, where an ask has no `pattern_key`.
+_FROM_A_SERVER = ("Approval requested by MCP server '", "Fields requested by MCP server '")
 _KINDS: Mapping[str, type[Event]] = {
     "reasoning.available": Words,
     "tool.started": ToolStarted,
     "tool.completed": ToolCompleted,
-    "approval.request": Asked,
     "approval.responded": Responded,
+    "clarify.request": ClarifyAsked,
+    "clarify.settled": ClarifySettled,
+    "run.queued": Queued,
     "subagent.start": SubagentStarted,
     "subagent.complete": SubagentDone,
     "replay.truncated": StreamLost,
@@ -150,6 +188,10 @@ def read(fields: Mapping[str, Any]) -> Event | None:
     name = str(fields.get("event"))
     if name in _KINDS:
         return _KINDS[name].model_validate(fields)
+    if name == "approval.request":
+        return _ask(fields)
+    if name == "approval.settled" and isinstance(fields.get("prompt_id"), str):
+        return Responded.model_validate({**fields, "request_id": fields["prompt_id"]})
     if name == "message.interim":
         return Words.model_validate({**fields, "interim": True})
     if name.startswith("run.") and name[4:] in ENDINGS:
@@ -157,9 +199,20 @@ def read(fields: Mapping[str, Any]) -> Event | None:
     return None
 
 
+def _ask(fields: Mapping[str, Any]) -> Asked:
+    if "prompt_id" not in fields:
+        return Asked.model_validate(fields)
+    consent = str(fields.get("description")).startswith(_FROM_A_SERVER)
+    named = {"request_id": fields["prompt_id"], "pattern_key": CONSENT if consent else ""}
+    return Asked.model_validate({**fields, **named})
+
+
 def ending(fields: Mapping[str, Any]) -> Ended:
     """From a run's last event, or from its status."""
     ended = Ended.model_validate(fields)
+    if ended.status == "failed" and "pending_controls" in fields and not ended.error:
+        # Such a status has no `error`, so its words may be one. They must not pass for an answer.
+        return ended.model_copy(update={"output": "", "error": ended.output})
     # Hermes words an empty answer itself, and calls the run complete.
     if ended.output.strip() == "(empty)" or ended.output.startswith("⚠️ No reply: "):
         why = ended.output.partition("No reply: ")[2]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chips_hermes.base.wire import read_object
+from chips_hermes.errors import HermesError
 from chips_hermes.hermes import events, history, runs, sessions, stream
 from chips_hermes.hermes.client import Away, Client, NotTaken, Refused
 from chips_hermes.hermes.events import Asked, Ended, Event
@@ -19,6 +20,7 @@ SILENCE = 3.0  # After this long with no event, the stream is checked against th
 LONGEST_ANSWER = 8_000_000
 _POLLS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.5, 0.5, 0.5, 1.0)
 _TO_APPEAR = 30.0
+_CHECK_WITHIN = 5.0
 
 
 @dataclass
@@ -42,10 +44,15 @@ class Follower:
         self._polled: float | str | None = None
         self._gap = False
         self._away_since: float | None = None
+        self._untouched = False  # The stream is read from its start, and has had no event.
+        self._saw_answer = False  # The model was seen to write the run's last words.
+        self._prompts: dict[str, str] = {}  # The kind of each that is open, by id.
+        self._queued = False
+        self._died = False
 
     async def follow(self, run: str, *, fresh: bool) -> Ended:
         """`fresh` says that nobody has opened the run's stream before."""
-        streaming, polls = True, 0
+        streaming, polls, self._untouched = True, 0, fresh
         while True:
             if streaming:
                 before = self.cursor
@@ -70,8 +77,27 @@ class Follower:
             polls += 1
             streaming = self.cursor is not None and (polls < 3 or polls % 20 == 0)
 
-    async def trace(self, named: Callable[[], str | None]) -> Ended | str:
-        """Follow a run whose id was never learnt by its session, until `named` gives that id."""
+    async def checked(self, ended: Ended) -> Ended:
+        """Take out an answer that is only Hermes's own words for an empty one.
+
+        Those are in the user's language, but the session records the same in all.
+        """
+        if ended.status != "completed" or self._saw_answer or not ended.output:
+            return ended
+        with suppress(TimeoutError, HermesError):
+            async with asyncio.timeout(_CHECK_WITHIN):
+                since = history.after(await sessions.peek(self.client, self.session), self.mark)
+            if history.ends_empty(since or []):
+                return ended.model_copy(update={"output": ""})
+        return ended
+
+    async def trace(
+        self, named: Callable[[], str | None], *, postponed: bool = False
+    ) -> Ended | str:
+        """Follow a run whose id was never learnt by its session, until `named` gives that id.
+
+        A `postponed` one is certain to be begun, by a later gateway that does not count it.
+        """
         began = moved = time.monotonic()
         length = first_pid = None
         while not (run := named()):
@@ -84,15 +110,17 @@ class Follower:
                     return ended
                 await asyncio.sleep(1)
                 continue
-            self._away_since, now, first_pid = None, time.monotonic(), first_pid or pid
+            self._away_since, now = None, time.monotonic()
+            if since is not None or not postponed:
+                first_pid = first_pid or pid
             if since is None:
-                if now - began > (1 if idle else _TO_APPEAR):
+                if now - began > (self.patience if postponed else 1 if idle else _TO_APPEAR):
                     return Ended(status="unknown")
             elif (answer := history.answer_in(since)) is not None:
                 return events.ending({"status": "completed", "output": answer})
             elif pid and pid != first_pid:
                 return Ended(status="lost")
-            elif idle:
+            elif idle and not postponed:
                 return Ended(status="unknown")
             elif len(since) != length:
                 self._note_gap()
@@ -161,23 +189,62 @@ class Follower:
             if self.cursor is not None and seq <= self.cursor:
                 return None
             self.cursor = seq
+        first, self._untouched = seq == 0 or (seq is None and self._untouched), False
+        self._note_queue(fields.get("event") == "run.queued")
         if fields.get("event") == "message.delta":
             self._write(fields.get("delta"), now)
             return None
         self._last, self._writing_since, self._away_since = fields, None, None
+        self._note_prompt(fields)
         match events.read(fields):
-            case Ended(status="completed", output="", error="") as ended if not self._gap:
-                return ended.model_copy(update={"output": "".join(self._text).strip()})
             case Ended() as ended:
-                return ended
+                written = "" if self._gap else "".join(self._text).strip()
+                self._saw_answer = bool(written)
+                unsaid = ended.status == "completed" and not (ended.output or ended.error)
+                output = written if unsaid else ended.output
+                return ended.model_copy(update={"output": output, "first": first})
             case Asked() as ask:
                 self._raise(ask, polled=False)
+            case events.Queued():
+                pass
             case Event() as event:
                 self._gap |= isinstance(event, events.StreamLost)
                 if isinstance(event, events.ToolStarted):
                     self._text, self._length = [], 0
                 self.deliver(event)
         return None
+
+    def _note_queue(self, waiting: bool) -> None:
+        if waiting != self._queued:
+            self._queued = waiting
+            self.deliver(events.Queued(waiting=waiting, patience=self.patience))
+
+    def _note_prompt(self, fields: dict[str, Any]) -> None:
+        kind, _, change = str(fields.get("event")).partition(".")
+        if isinstance(prompt := fields.get("prompt_id"), str):
+            if change == "request":
+                self._prompts[prompt] = kind
+            else:
+                self._prompts.pop(prompt, None)
+
+    def _match_prompts(self, status: dict[str, Any]) -> None:
+        """Tell of each ask and question that has come or gone, by the status's list of them."""
+        listed = runs.open_prompts(status)
+        gone = [
+            {"event": f"{kind}.settled", "prompt_id": prompt}
+            for prompt, kind in self._prompts.items()
+            if prompt not in listed
+        ]
+        come = [fields for prompt, fields in listed.items() if prompt not in self._prompts]
+        if come:
+            self._note_gap()
+        for fields in gone + come:
+            self._note_prompt(fields)
+            match events.read(fields):
+                case Asked() as ask:
+                    self._raise(ask, polled=True)
+                case Event() as event:
+                    self.deliver(event)
 
     def _write(self, delta: object, now: float) -> None:
         """Deltas may be the answer, so none is shown; they stand in for a missing `output`."""
@@ -209,8 +276,11 @@ class Follower:
             return True
         except Away:
             return False
-        if status["status"] in events.ENDINGS:
+        if status["status"] in events.ENDINGS or status["status"] == "unknown":
             return True
+        if "pending_controls" in status:  # Such a status does not name its last event.
+            self._note_queue(status["status"] == "queued")
+            return not runs.open_prompts(status).keys() <= self._prompts.keys()
         last, stamp = status.get("last_event"), status.get("updated_at")
         heard = self._last.get("timestamp")
         later = isinstance(stamp, float) and isinstance(heard, float) and stamp > heard + 1
@@ -223,10 +293,19 @@ class Follower:
             if refusal.status != 404:
                 raise
             return await self._salvage(Ended(status="lost"))
+        if status["status"] == "unknown":
+            self._died = True  # Once it is resolved, Hermes calls it cancelled.
+            with suppress(Refused):  # The release of the run tries again, and tells the room.
+                await runs.resolve(self.client, run, status)
+        if self._died:
+            return await self._salvage(Ended(status="lost"))
         if status["status"] in events.ENDINGS:
             ended = events.ending(status)
             return await self._salvage(ended) if ended.status == "interrupted" else ended
-        if ask := runs.named_ask(status):
+        if "pending_controls" in status:
+            self._note_queue(status["status"] == "queued")
+            self._match_prompts(status)
+        elif ask := runs.named_ask(status):
             if self._polled != (ask.request_id or ask.timestamp):
                 self._polled = ask.request_id or ask.timestamp
                 self._note_gap()
@@ -246,7 +325,7 @@ class Follower:
         return events.ending({"status": "completed", "output": answer}) if answer else otherwise
 
     def _raise(self, ask: Asked, *, polled: bool) -> None:
-        patience = self.approval_timeout() or (300 if ask.request_id else 60)
+        patience = ask.timeout_s or self.approval_timeout() or (300 if ask.request_id else 60)
         now = time.time()
         raised = min(ask.timestamp - self.client.clock_lead, now) if ask.timestamp else now
         worked_out = {"deadline": raised + patience, "patience": patience, "polled": polled}

@@ -92,6 +92,12 @@ def answer_in(messages: Sequence[Message]) -> str | None:
     return None
 
 
+def ends_empty(messages: Sequence[Message]) -> bool:
+    """Say whether the last message is Hermes's record of an empty answer, in any language."""
+    last = messages[-1] if messages else {}
+    return last.get("role") == "assistant" and text_of(last).strip() == "(empty)"
+
+
 def open_calls(messages: Sequence[Message]) -> list[tuple[str, str]]:
     """The name and arguments of each call in the last step that has no result yet."""
     answered = set()

@@ -50,6 +50,8 @@ async def read(client: Client, run: str, after: int | None) -> AsyncGenerator[di
             response.stream = metered = _Metered(response.stream, client)
             async for frame in EventSource(response).aiter_sse():
                 metered.count = 0
+                if not frame.data:  # After an event with an id, the parser gives each keepalive.
+                    continue
                 try:
                     yield read_object(frame.data)
                 except ValueError as error:

@@ -110,6 +110,16 @@ def on_answered(transition: Transition, answered: Answered) -> None:
         ask.stage, ask.deny_all = Stage.DECIDED, True  # It may still stand in Hermes's line.
 
 
+def on_refused(transition: Transition, approval: str) -> None:
+    """Close an ask whose answer Hermes would not read. The caller has the run stopped."""
+    ask = _find(transition.turn, approval)
+    if ask is None or ask.stage is not Stage.ANSWERING:
+        return
+    transition.run.approvals.remove(ask)
+    if ask.yes:
+        _report_unsent(transition, ask, "Hermes refused the answer, so nothing was allowed.")
+
+
 def on_responded(transition: Transition, event: Responded) -> None:
     """Settle the asks that someone answered in Hermes itself."""
     turn = transition.turn
@@ -228,6 +238,7 @@ def _answer(transition: Transition, ask: Approval) -> None:
             newest=turn.run.newest_ask + SAME_MOMENT,
             strict=(ask.repeated or (ask.yes and not turn.run.watched)) and not ask.deny_all,
             by=math.inf if ask.deny_all else by,
+            generation=ask.asked.execution_generation,
         )
     )
 
@@ -259,13 +270,13 @@ def _withdraw(transition: Transition, ask: Approval, allowed: bool = False) -> N
     ask.stage = Stage.DECIDED
 
 
-def _report_unsent(transition: Transition, ask: Approval) -> None:
+def _report_unsent(transition: Transition, ask: Approval, why: str = TOO_LATE) -> None:
     if ask.repeated:
         cards.report(
             transition, ask.id, ask.outcome or "failed", "It is not known whether the yes arrived."
         )
     else:
-        cards.report(transition, ask.id, "skipped", TOO_LATE)
+        cards.report(transition, ask.id, "skipped", why)
 
 
 def _mark_denied(turn: Turn, ask: Approval, expired: bool) -> None:

@@ -1,13 +1,15 @@
 """Every change of a turn's phase, and the table of what moves it.
 
     PREPARING <-> ASKING -> RUNNING -> COLLECTING_FILES -> READING_USAGE -> OVER
-        ^-------------------------------------------------------'   (words wait for another run)
+        ^----------------------'--------------------------------'
+                    (a false start)              (words wait for another run)
 
 The rules of this package:
 - It does no I/O and reads no clock. `advance` changes the turn that it is given, and returns
   the events and effects that go with the change. The caller stores all three together.
 - Hermes is asked for a run only on the permit `SendRequest`, which is given a second time only if
-  that is known to be harmless. An ask is answered only on the permit `SendAnswer`.
+  that is known to be harmless. A run that failed is asked for anew only if nothing of it ran.
+- An ask is answered only on the permit `SendAnswer`.
 - A turn sends exactly one ending, unless Chips has ended it first.
 - An input that does not belong to the turn's phase is late, and is ignored.
 """
@@ -20,11 +22,13 @@ from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import plugin_events as plugin
 from chips_hermes.turn import (
     approvals,
+    clarify,
     costs,
     effects,
     endings,
     inputs,
     media,
+    prompt,
     steering,
     steps,
     thinking,
@@ -39,7 +43,16 @@ _WAS_STOPPED = (
 )
 _INTERRUPTED = "[Your work was interrupted so that you read this first.]"
 _REPEAT_EVERY = 1.0
-_KEY_IS_TAKEN = 409
+_CONFLICT = 409
+_KEY_IS_TAKEN = ("", "idempotency_key_conflict", "admission_conflict")
+_AFTER_A_FALSE_START = (1.0, 2.0, 4.0)  # The pause before each further try.
+_QUEUED = "Hermes has the message, and has not begun on it yet."
+_NEVER_BEGUN = (
+    "Hermes took this message and never began on it, as something earlier holds up this room's "
+    "session. Send it again. If that waits too, send /new for a fresh start."
+)
+_ANSWER_REFUSED = "Hermes would not take the answer that was given here, so this turn was stopped."
+_MISMATCH = "This bridge may be older than that Hermes. Update it, then run: chips-hermes doctor"
 
 
 def begin(request: Request, entry: int, now: float, refusal: str = "") -> Transition:
@@ -74,10 +87,14 @@ def advance(turn: Turn, given: inputs.Input, now: float) -> Transition:
                 return transition
             turn.run.cursor = given.seq
         handle(transition, given)
+    if turn.phase is Phase.RUNNING and turn.run.queued_until and now >= turn.run.queued_until:
+        turn.run.queued_until = None
+        steering.abort(transition, _NEVER_BEGUN)
     if turn.phase is Phase.RUNNING and not steering.proceed(transition):
         _ended(transition, hermes.Ended(status="cancelled"))
     if turn.phase is Phase.RUNNING:
         approvals.proceed(transition)
+        clarify.proceed(transition)
     if turn.phase in _BEFORE_THE_END:
         thinking.proceed(transition)
     return transition
@@ -89,17 +106,17 @@ def due(turn: Turn) -> float | None:
     if turn.phase is Phase.PREPARING:
         times.append(turn.run.give_up_at)
     if turn.phase is Phase.RUNNING:
-        times += [approvals.due(turn), steering.due(turn)]
+        times += [approvals.due(turn), clarify.due(turn), steering.due(turn), turn.run.queued_until]
     return min((time for time in times if time is not None), default=None)
 
 
 # Asking for the run
 
 
-def _prepare(transition: Transition) -> None:
+def _prepare(transition: Transition, pause: float = 0) -> None:
     transition.turn.phase = Phase.PREPARING
     thinking.show(transition, thinking.THINKING)
-    transition.do(effects.StartRun())
+    transition.do(effects.StartRun(pause))
 
 
 def _deferred(transition: Transition, deferred: inputs.Deferred) -> None:
@@ -130,7 +147,9 @@ def _asking(transition: Transition, asking: inputs.Asking) -> None:
     turn.phase, run.asked_at = Phase.ASKING, transition.now
     run.repeatable_until = transition.now + asking.repeatable_for if asking.repeatable_for else 0
     run.steers, run.notes_told, run.billed = asking.steers, asking.notes, asking.billed
-    run.words, turn.next_words = run.words + turn.next_words, []
+    run.session_key, run.kept = asking.session_key, asking.kept
+    if not run.false_starts:  # Otherwise it is asked for in the words that it had.
+        run.words, turn.next_words = run.words + turn.next_words, []
 
 
 def _about_to_send(transition: Transition, about: inputs.AboutToSend) -> None:
@@ -142,8 +161,8 @@ def _about_to_send(transition: Transition, about: inputs.AboutToSend) -> None:
         _follow(transition, None)
     else:
         run.sent = True
-        key = f"{turn.id}:{run.index}" if run.repeatable_until else None
-        transition.do(effects.SendRequest(key))
+        key = f"{turn.id}:{run.index}" + (f":{run.false_starts}" if run.false_starts else "")
+        transition.do(effects.SendRequest(key if run.repeatable_until else None, run.session_key))
 
 
 def _answer_lost(transition: Transition, lost: inputs.AnswerLost) -> None:
@@ -169,14 +188,22 @@ def _resolve_doubt(transition: Transition, pause: float) -> None:
 
 def _request_refused(transition: Transition, refused: inputs.RequestRefused) -> None:
     # A key that is taken, with other words, is this run's: the record of asking was lost.
-    if transition.run.in_doubt or refused.status == _KEY_IS_TAKEN:
+    if transition.run.in_doubt or (refused.status == _CONFLICT and refused.code in _KEY_IS_TAKEN):
         _follow(transition, None)
     else:
+        transition.run.sent = False
         _gave_up(transition, inputs.GaveUp(refused.reason))
 
 
 def _accepted(transition: Transition, accepted: inputs.Accepted) -> None:
     _follow(transition, accepted.run)
+
+
+def _postponed(transition: Transition, postponed: inputs.Postponed) -> None:
+    """Look for the run and never repeat it, since Hermes may not have kept its key."""
+    transition.run.postponed = True
+    _follow(transition, None)
+    _waiting(transition, inputs.Waiting(postponed.reason))
 
 
 def _follow(transition: Transition, run_id: str | None) -> None:
@@ -231,6 +258,25 @@ def _waiting(transition: Transition, waiting: inputs.Waiting) -> None:
     thinking.show(transition, f"Waiting. {waiting.reason}", "waiting")
 
 
+def _queued(transition: Transition, queued: hermes.Queued) -> None:
+    if queued.waiting:
+        transition.run.queued_until = transition.now + queued.patience
+        _waiting(transition, inputs.Waiting(_QUEUED))
+    else:
+        transition.run.queued_until = None
+        thinking.show(transition, thinking.THINKING)
+
+
+def _answer_refused(transition: Transition, refused: inputs.AnswerRefused) -> None:
+    """Say so and stop the run, whose ask still stands and could take a yes meant for another."""
+    approvals.on_refused(transition, refused.ask)
+    clarify.on_refused(transition, refused.ask)
+    if transition.turn.phase is Phase.RUNNING:
+        said = f"The answer did not reach the agent. {refused.reason.rstrip('.')}. {_MISMATCH}"
+        _noticed(transition, inputs.Noticed(f"refused:{transition.run.index}", said))
+        steering.abort(transition, _ANSWER_REFUSED)
+
+
 def _noticed(transition: Transition, noticed: inputs.Noticed) -> None:
     transition.send(Post, f"notice:{noticed.tag}", text=noticed.text)
 
@@ -240,10 +286,17 @@ def _noticed(transition: Transition, noticed: inputs.Noticed) -> None:
 
 def _ended(transition: Transition, ended: hermes.Ended) -> None:
     turn, run, cut_short = transition.turn, transition.run, ended.status != "completed"
-    interrupted = bool(run.halting_since) and ended.status == "cancelled"
-    run.ended, run.failure = ended, "" if interrupted else endings.failure(ended)
+    if _may_start_over(turn, ended):
+        _start_over(transition)
+        return
+    halted = bool(run.halting_since) and ended.status == "cancelled"
+    interrupted = halted and not run.halted_for
+    run.ended, run.failure = ended, run.halted_for if halted else endings.failure(ended)
     transition.do(effects.CloseRun(completed=not (cut_short or run.failure or run.halting_since)))
+    if cut_short:
+        _release(transition)
     steps.close_all(transition, "It was cut short." if cut_short else "", steps.UNSEEN)
+    clarify.on_run_ended(transition, cut_short)
     approvals.on_run_ended(transition, cut_short)
     steering.on_run_ended(transition, ended)
     if turn.stopped:
@@ -257,6 +310,28 @@ def _ended(transition: Transition, ended: hermes.Ended) -> None:
         transition.do(effects.CollectFiles(mentions))
     else:
         _files_collected(transition, inputs.FilesCollected(()))
+
+
+def _may_start_over(turn: Turn, ended: hermes.Ended) -> bool:
+    """Say whether the run failed with certainly nothing done, and has a try left."""
+    run = turn.run
+    stirred = run.plugin_active or run.steps or run.approvals or run.gates
+    wanted = not (turn.stopped or run.halting_since)
+    has_a_try = run.false_starts < len(_AFTER_A_FALSE_START)
+    return ended.is_false_start and not stirred and wanted and has_a_try
+
+
+def _start_over(transition: Transition) -> None:
+    turn, failed = transition.turn, transition.run
+    transition.do(effects.CloseRun(completed=False))
+    steering.give_back(transition)
+    turn.run = Run(index=failed.index, false_starts=failed.false_starts + 1)
+    _prepare(transition, _AFTER_A_FALSE_START[failed.false_starts])
+
+
+def _release(transition: Transition) -> None:
+    if transition.run.kept and transition.run.id:
+        transition.do(effects.ReleaseRun(transition.run.id))
 
 
 def _files_collected(transition: Transition, collected: inputs.FilesCollected) -> None:
@@ -294,7 +369,9 @@ def _gave_up(transition: Transition, gave_up: inputs.GaveUp) -> None:
         return
     if turn.phase is Phase.RUNNING and turn.run.id:
         transition.do(effects.StopRun(turn.run.id))
+        _release(transition)
     steps.close_all(transition, "It was cut short.", "")
+    clarify.on_run_ended(transition, cut_short=True)
     approvals.on_run_ended(transition, cut_short=True)
     approvals.on_resumed(transition)
     steering.give_back(transition)
@@ -312,7 +389,8 @@ def _resumed(transition: Transition, _: object) -> None:
     turn, run = transition.turn, transition.run
     turn.resumed, run.halt_again_at = True, 0
     if turn.phase is Phase.RUNNING:
-        run.watched = False
+        run.watched, run.queued_until = False, None
+    clarify.on_resumed(transition)
     if run.plugin_active:  # What it said while the bridge was away is lost.
         approvals.on_blind(transition)
     approvals.on_resumed(transition)
@@ -339,6 +417,10 @@ def _finish(transition: Transition, failure: str = "") -> None:
         transition.send(RunFailed, "end", error=failure, retryable=True)
     else:
         transition.send(RunCompleted, "end", summary=turn.summary or "Done.")
+    # A run that starts over has used up the notes, of which one may have said the same.
+    had_it = turn.run.sent or turn.run.id or turn.run.ended or turn.run.false_starts
+    if failure and not turn.stopped and (had_it or turn.run.index):
+        transition.do(effects.Note(prompt.after_failure(turn.begun)))
     waiting = turn.run.words + turn.next_words
     if unread := "\n\n".join(words for words in waiting if words != _INTERRUPTED):
         unheard = f"Said during a turn that was then stopped:\n{unread}"
@@ -369,10 +451,16 @@ TABLE: dict[type, tuple[set[Phase], Callable[[Transition, Any], None]]] = {
     inputs.AnswerLost: (_ASKING, _answer_lost),
     inputs.RequestRefused: (_ASKING, _request_refused),
     inputs.Accepted: (_ASKING, _accepted),
+    inputs.Postponed: (_ASKING, _postponed),
     inputs.Found: (_RUNNING, _found),
     inputs.SteerTaken: (_ANY, steering.on_steer_taken),
     inputs.AboutToAnswer: (_ANY, approvals.on_about_to_answer),
     inputs.Answered: (_ANY, approvals.on_answered),
+    inputs.Clarified: (_RUNNING, clarify.on_clarified),
+    inputs.AnswerRefused: (_ANY, _answer_refused),
+    hermes.Queued: (_RUNNING, _queued),
+    hermes.ClarifyAsked: (_RUNNING, clarify.on_asked),
+    hermes.ClarifySettled: (_RUNNING, clarify.on_settled),
     hermes.Words: (_RUNNING, thinking.on_words),
     hermes.Writing: (_RUNNING, thinking.on_writing),
     hermes.ToolStarted: (_RUNNING, steps.on_started),

@@ -55,6 +55,13 @@ class CloseRun(Effect):
     completed: bool
 
 
+@dataclass(frozen=True)
+class ReleaseRun(Effect):
+    """See to it, whenever Hermes is there, that a run which the turn has left holds up no other."""
+
+    run: str
+
+
 class ResetSession(Effect):
     """Give the conversation a new session."""
 
@@ -66,8 +73,11 @@ class Job(Effect):
     pass
 
 
+@dataclass(frozen=True)
 class StartRun(Job):
     """Put the request for a run together, and ask for it once Hermes has room."""
+
+    pause: float = 0
 
 
 @dataclass(frozen=True)
@@ -122,6 +132,16 @@ class AnswerApproval(Control):
     newest: float  # The answer could go to an ask that is newer than this.
     strict: bool  # Hermes must show that it still waits.
     by: float
+    generation: int | None = None
+
+
+@dataclass(frozen=True)
+class AnswerClarify(Control):
+    """Answer a question of Hermes's own. No words skip it."""
+
+    prompt: str
+    generation: int
+    words: str
 
 
 # Permits: the core's answer to an `AboutTo…` input. Whoever asked acts on it, at once.
@@ -136,6 +156,7 @@ class SendRequest(Permit):
     """Post the request for the run. Nothing else leads to such a post."""
 
     idempotency_key: str | None
+    session_key: str | None = None
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,8 @@ class Asking(BridgeInput):
     steers: bool = False
     notes: int = 0
     billed: dict[str, Any] | None = None
+    session_key: str | None = None
+    kept: bool = False  # This Hermes keeps a run past its own restart.
 
 
 @dataclass(frozen=True)
@@ -96,11 +98,19 @@ class AnswerLost(BridgeInput):
 class RequestRefused(BridgeInput):
     status: int
     reason: str
+    code: str = ""
 
 
 @dataclass(frozen=True)
 class Accepted(BridgeInput):
     run: str
+
+
+@dataclass(frozen=True)
+class Postponed(BridgeInput):
+    """Hermes has accepted the run for its next gateway, and has not named it."""
+
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -127,6 +137,22 @@ class Answered(BridgeInput):
 
     approval: str
     result: Literal["taken", "gone", "early", "unknown"]
+
+
+@dataclass(frozen=True)
+class Clarified(BridgeInput):
+    """How an answer to a question of Hermes's own fared. `early`: Hermes did not take it in."""
+
+    prompt: str
+    result: Literal["taken", "gone", "early", "unknown"]
+
+
+@dataclass(frozen=True)
+class AnswerRefused(BridgeInput):
+    """Hermes will not take an answer in this form, to an approval or to a question."""
+
+    ask: str
+    reason: str
 
 
 # The outcomes of other effects

@@ -115,6 +115,19 @@ def correction(sender: Sender, reply: str | None, note: str) -> str:
     return asked + "Answer again, in the light of their note.\n\n" + spoken(sender, note)
 
 
+def after_failure(steps: Sequence[str]) -> str:
+    """Word the note for the run after a failed turn, to which Hermes may join the old request."""
+    over = (
+        "Your last turn failed before it ended, and is over, as is any earlier request that has "
+        "no answer. Do not carry it on or do it again unless you are asked, and then check first "
+        "what was done."
+    )
+    if not steps:
+        return f"{over} Any part of it may have run."
+    listed = quoted("\n".join(map(one_line, steps)))
+    return f"{over} These steps were begun and may have run, as may others:\n{listed}"
+
+
 def goal(message: Message) -> str:
     voiced = (each.transcript or each.filename for each in message.attachments)
     return message.text.strip() or ", ".join(voiced).strip() or "Answer a message"

@@ -94,6 +94,15 @@ class Question(Record):
     answer: dict[str, object] | None = None  # For the model.
 
 
+class Clarification(Record):
+    """How the answer to a question of Hermes's own gets to it. The plugin fetches the others."""
+
+    generation: int
+    stage: Literal["open", "sending", "done"] = "open"
+    repeated: bool = False  # An earlier try at answering may have arrived.
+    retry_at: float = 0
+
+
 class Said(Record):
     """Words for a turn that is going."""
 
@@ -107,6 +116,7 @@ class Run(Record):
     """One run of Hermes. A turn that needs another replaces this whole."""
 
     index: int = 0  # How many runs the turn had before it.
+    false_starts: int = 0  # How often Hermes has failed it before anything ran.
     id: str | None = None  # None while RUNNING, if Hermes's answer was never heard.
     words: list[str] = Field(default_factory=list)  # For its input.
     steering: list[Said] = Field(default_factory=list)
@@ -118,6 +128,10 @@ class Run(Record):
     in_doubt: bool = False  # The answer to such a request will never be heard.
     repeatable_until: float = 0  # How long Hermes knows the request's idempotency key.
     repeat_until: float | None = None  # How long the bridge goes on repeating it.
+    session_key: str | None = None  # Hermes takes a request with another for a different one.
+    postponed: bool = False  # Hermes has accepted it, without naming it, for its next gateway.
+    kept: bool = False  # Until it ends in Hermes, it holds up the session, even past a restart.
+    queued_until: float | None = None  # Hermes has not begun it, and may wait this long.
     notes_told: int = 0
     steers: bool = False
     billed: dict[str, Any] | None = None  # A caller's own session's totals, before this run.
@@ -126,6 +140,7 @@ class Run(Record):
     watched: bool = True  # None of its events has been missed.
     halting_since: float | None = None
     halt_again_at: float = 0
+    halted_for: str = ""  # Why the bridge itself has it stopped. The turn fails in these words.
     ended: Ended | None = None
     failure: str = ""
 
@@ -139,6 +154,7 @@ class Run(Record):
     plugin_active: bool = False  # The plugin tells of its steps, so the stream's are ignored.
     gates: dict[str, Gate] = Field(default_factory=dict)  # By call, as are questions.
     questions: dict[str, Question] = Field(default_factory=dict)
+    clarifications: dict[str, Clarification] = Field(default_factory=dict)  # Keyed as questions.
     metered: Spent | None = None  # What has been reported of its own usage.
     subagents_metered: bool = False
 
@@ -168,6 +184,7 @@ class Turn(Record):
     summary: str = ""
     reply: str = ""  # Its last run's answer, kept only for a feature that called for the turn.
     tools: list[str] = Field(default_factory=list)  # Each tool that it is known to have used.
+    begun: list[str] = Field(default_factory=list)  # The titles of its newest steps.
     count: int = 0  # Numbers its steps, cards and statuses.
     # The session of each sub-agent whose cost is still to come.
     unbilled: dict[str, str] = Field(default_factory=dict)

@@ -71,6 +71,12 @@ def on_run_ended(transition: Transition, ended: Ended) -> None:
         turn.next_words.insert(0, unread.strip())
 
 
+def abort(transition: Transition, reason: str) -> None:
+    """Have the run stopped, and the turn then fail in these words."""
+    transition.run.halted_for = transition.run.halted_for or reason
+    halt(transition)
+
+
 def halt(transition: Transition) -> None:
     if transition.turn.phase in (Phase.ASKING, Phase.RUNNING) and not transition.run.halting_since:
         transition.run.halting_since, transition.run.halt_again_at = transition.now, 0

@@ -16,6 +16,7 @@ from chips_hermes.turn.transition import Transition
 UNSEEN = "Its result was not seen."
 SUBAGENT = "subagent"
 _DELEGATE = "delegate_task"
+_TITLES_KEPT = 10
 _SMART = "auto-approved by smart approval"
 _UNASKED = "Hermes's smart approval let this through unasked."
 # By a tool's name, or the start of it.
@@ -133,6 +134,7 @@ def _open(transition: Transition, tool: str, preview: str, call: str | None, by:
     title = clip(by + (f"{verb}: {detail}" if detail else verb), 300)
     step = Step(id=f"step-{transition.number()}", tool=tool, title=title, kind=kind, call=call)
     transition.run.steps.append(step)
+    transition.turn.begun = [*transition.turn.begun, clip(title, 200)][-_TITLES_KEPT:]
     if tool not in transition.turn.tools:
         transition.turn.tools.append(tool)
     _log(transition, step, "started")

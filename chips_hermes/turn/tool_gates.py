@@ -120,15 +120,20 @@ def on_questioned(transition: Transition, asked: Questioned) -> None:
     if not (fits and labels_fit):
         question.answer = {"error": _UNFIT}
         return
+    show_question(transition, question, asked.question)
+
+
+def show_question(transition: Transition, question: Question, words: str) -> None:
     options = [
-        Option(value=_value(at, each), label=each.strip()) for at, each in enumerate(asked.options)
+        Option(value=_value(at, each), label=each.strip())
+        for at, each in enumerate(question.options)
     ]
     transition.send(
         QuestionAsk,
         question.id,
         ask_id=question.id,
-        questions=[Prompt(prompt=asked.question.strip(), options=tuple(options))],
-        expires_at=asked.deadline - _MARGIN,
+        questions=[Prompt(prompt=words.strip(), options=tuple(options))],
+        expires_at=question.deadline - _MARGIN,
     )
 
 

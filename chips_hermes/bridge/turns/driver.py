@@ -14,6 +14,7 @@ from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.runtime.task_table import Task
 from chips_hermes.bridge.turns.queue import FIRST, IN_ORDER, RequestQueue
+from chips_hermes.bridge.turns.release import Release
 from chips_hermes.chips import ids
 from chips_hermes.chips.outgoing import RunFailed
 from chips_hermes.hermes import sessions
@@ -130,7 +131,10 @@ class TurnDriver:
         turn = self.current(conversation)
         for entry in self.queue.about(conversation, message):
             begun = turn is not None and turn.entry == entry
-            if turn and begun and (turn.phase is not Phase.PREPARING or turn.run.index):
+            asked = turn and (
+                turn.phase is not Phase.PREPARING or turn.run.index or turn.run.false_starts
+            )
+            if begun and asked:
                 continue
             request = self.queue.request(entry)
             if words is not None and request.message:
@@ -198,6 +202,9 @@ class TurnDriver:
                     record.allowed = [*record.allowed, rule][-_RULES_KEPT:]
             case effects.CloseRun(completed):
                 self._runtime.hooks.run_closed.fire(conversation, turn, completed)
+            case effects.ReleaseRun(run):
+                release = Release(conversation=conversation, run=run)
+                self._runtime.tasks.add(release, f"release:{run}")
             case effects.ResetSession():
                 with changing(conversation) as record:
                     record.move_to([sessions.name(conversation, turn.id)])
@@ -253,6 +260,8 @@ class TurnDriver:
                 idempotency_key=f"{turn}:end", run_id=turn, error=why, retryable=True
             )
             self._outbox.send(conversation, ending)
+        if not request.get("session"):
+            self._conversations.add_note(conversation, prompt.after_failure(()))
         self._set_aside(conversation, entry, {"turn": fields, "request": request}, error)
 
     def _set_aside(

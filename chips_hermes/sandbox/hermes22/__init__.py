@@ -11,6 +11,9 @@ the model's records work alike on both. It serves from a thread of its own.
         await hermes.drop_streams()      # or stall_streams(), sweep_streams(), inject(text)
         await hermes.kill(); await hermes.start()     # stop() sends run.interrupted first
 
+With `Settings(next_api=True)` it serves the runs API that comes after 0.22 (see `next_run`), as
+read in upstream's source. No real gateway has been compared with that mode.
+
 As a process of its own: python -m chips_hermes.sandbox.hermes22 --help
 
 It has no plugins, cron or compression. It asks only about a recursive `rm` and `consent.TOOLS`.

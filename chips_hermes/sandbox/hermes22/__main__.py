@@ -23,12 +23,14 @@ def main() -> None:
     parser.add_argument("--remember", action="store_true", help="keep each session's messages")
     parser.add_argument("--needs-history", action="store_true", help="be sent it, as 0.19 is")
     parser.add_argument("--execute", action="store_true", help="really run commands")
+    parser.add_argument("--next-api", action="store_true", help="serve the runs API after 0.22")
     given = parser.parse_args()
     settings = Settings(
         execute=given.execute,
         max_runs=given.max_runs,
         remember=given.remember or given.needs_history,
         needs_history=given.needs_history,
+        next_api=given.next_api,
     )
     gc.disable()  # It keeps every run. Pauses to collect them would be charged to its client.
     hermes = Hermes22(given.folder.resolve(), ScriptedModel(record=False), settings=settings)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from chips_hermes.sandbox.hermes22.replies import Json, profile_of
-from chips_hermes.sandbox.hermes22.state import State
+from chips_hermes.sandbox.hermes22.state import Settings, State
 
 OTHER_MODEL = "scripted-large"
 _HEALTH = {"status": "ok", "platform": "hermes-agent", "version": "0.22.2"}
@@ -32,7 +32,7 @@ def table(state: State, prefix: str) -> list[web.RouteDef]:
         route(
             "/v1/models", lambda name: {"object": "list", "data": [{"id": name, "object": "model"}]}
         ),
-        route("/v1/capabilities", lambda name: _capabilities(name, state.settings.needs_history)),
+        route("/v1/capabilities", lambda name: _capabilities(name, state.settings)),
         route("/api/model/options", lambda _: _options(state.home.config["model"]["default"])),
         route("/api/jobs", lambda _: {"jobs": []}),
     ]
@@ -44,9 +44,13 @@ def _details() -> Json:
     return _HEALTH | {"readiness": readiness, "gateway_state": "running", "pid": os.getpid()}
 
 
-def _capabilities(name: str, needs_history: bool) -> Json:
+def _capabilities(name: str, settings: Settings) -> Json:
     idempotency = {"supported": True, "durable": True, "retention_seconds": 86400}
-    newer = {} if needs_history else {"runs_idempotency": idempotency}
+    newer: Json = {"session_key_header": "X-Hermes-Session-Key"}
+    if not settings.needs_history:
+        newer["runs_idempotency"] = idempotency
+    if settings.next_api:
+        newer["run_unknown_resolution"] = True
     return {
         "object": "hermes.api_server.capabilities",
         "platform": "hermes-agent",

@@ -7,6 +7,7 @@ import uuid
 from typing import Any
 
 from chips_hermes.sandbox import consent
+from chips_hermes.sandbox.hermes22.next_run import NextRun
 from chips_hermes.sandbox.hermes22.replies import Json
 from chips_hermes.sandbox.hermes22.run import Run
 from chips_hermes.sandbox.hermes22.session import Session
@@ -19,7 +20,10 @@ _PREVIEW = 500
 _PREVIEWED = {"terminal": "command", "delegate_task": "goal", "web_search": "query"}
 _TOOLS = [{"function": {"name": name}} for name in (*_PREVIEWED, "read_file", "write_file")]
 _NOT_PROCESSED = "Your request was not processed."
-_NO_REPLY = "⚠️ No reply: the model returned empty content after retries."
+_IMPORT_RACE = (
+    "cannot import name 'AIAgent' from partially initialized module 'run_agent' "
+    "(most likely due to a circular import)"
+)
 _background: set[asyncio.Task[None]] = set()
 
 
@@ -52,6 +56,10 @@ class Agent:
             if run.state == "stopping":
                 raise asyncio.CancelledError
             run.set("running")
+            if self._state.faults.false_starts:
+                self._state.faults.false_starts -= 1
+                run.end("failed", error=_IMPORT_RACE)
+                return
             self._add(role="user", content=run.body["input"])
             await self._loop()
         except asyncio.CancelledError:
@@ -80,8 +88,9 @@ class Agent:
                 run.emit("reasoning.available", text=text[:_PREVIEW])
             said = {"role": "assistant", "content": text, "reasoning": step.thinking or None}
             if not step.calls:
-                self._add(**said, finish_reason="stop")
-                self._complete(text or _NO_REPLY)
+                empty = {"role": "assistant", "content": "(empty)"}
+                self._add(**(said | {"finish_reason": "stop"} if text else empty))
+                self._complete(text or self._state.settings.no_reply)
                 return
             if text:
                 run.emit("message.interim", text=text, already_streamed=True)
@@ -129,14 +138,15 @@ class Agent:
 
     async def _use(self, call: Call, call_id: str) -> None:
         preview = call.arguments.get(_PREVIEWED.get(call.name, "path"))
-        self._run.emit("tool.started", tool=call.name, preview=preview)
+        self._run.emit_step("tool.started", call_id, tool=call.name, preview=preview)
         began = time.monotonic()
 
         def finish(result: Json | str) -> None:
             text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
             self._add(role="tool", content=text, tool_call_id=call_id, tool_name=call.name)
-            self._run.emit(
+            self._run.emit_step(
                 "tool.completed",
+                call_id,
                 tool=call.name,
                 duration=round(time.monotonic() - began, 3),
                 error=isinstance(result, dict)
@@ -166,6 +176,13 @@ class Agent:
             )
             action = {"deny": "decline", "timeout": "cancel"}.get(choice, "accept")
             return {"result": consent.outcome(action)}
+        if call.name == "clarify" and isinstance(self._run, NextRun):
+            timeout = self._state.settings.clarify_timeout
+            answers = [
+                await self._run.clarify(each["question"], each.get("choices") or [], timeout)
+                for each in given["questions"]
+            ]
+            return {"responses": answers}
         if call.name == "delegate_task":
             return self._delegate([str(each.get("goal")) for each in given.get("tasks") or [given]])
         if call.name in ("read_file", "write_file") and self._state.settings.execute:

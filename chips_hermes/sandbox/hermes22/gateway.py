@@ -12,7 +12,8 @@ from typing import Any, Self
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from chips_hermes.sandbox.hermes22 import about_routes
+from chips_hermes.sandbox.hermes22 import about_routes, admissions
+from chips_hermes.sandbox.hermes22.next_run import NextRun
 from chips_hermes.sandbox.hermes22.replies import Refusal, profile_of
 from chips_hermes.sandbox.hermes22.run import Reader
 from chips_hermes.sandbox.hermes22.run_routes import RunRoutes
@@ -55,6 +56,10 @@ class Hermes22(HermesHome):
     def posted(self, path_end: str) -> list[Received]:
         """The POSTs to a path that ends so, refused ones included."""
         return [r for r in self.received if r.method == "POST" and r.path.endswith(path_end)]
+
+    def statuses(self) -> list[str]:
+        """The status of each run that it knows, oldest first."""
+        return [run.state for run in list(self._state.runs.values())]
 
     async def streaming(self, count: int = 1, timeout: float = PATIENCE) -> None:
         """Wait until so many streams of live runs are being read."""
@@ -133,6 +138,7 @@ class Hermes22(HermesHome):
         )
         await self._runner.setup()
         await web.TCPSite(self._runner, HOST, self.port, backlog=4096).start()
+        admissions.recover(self._state)
 
     async def _shut(self, cleanly: bool) -> None:
         runner, self._runner = self._runner, None
@@ -145,10 +151,14 @@ class Hermes22(HermesHome):
         for run in live:
             if not cleanly:
                 run.readers.clear()
+            if isinstance(run, NextRun):
+                run.lose_gateway(cleanly)
+                continue
             crashed = "The gateway restarted before this run settled."
             run.end(
                 "interrupted", error="Gateway shutdown interrupted the run." if cleanly else crashed
             )
+        state.live.clear()
         tasks = [run.task for run in live if run.task]
         for task in tasks:
             task.cancel()

@@ -17,6 +17,8 @@ class Refusal(Exception):
         kind = kinds.get(self.status, "invalid_request_error")
         error = {"message": self.message, "type": kind, "param": None, "code": self.code}
         wait = {"Retry-After": "1"} if self.status in (429, 503) else None
+        if self.code == "admission_queued":
+            error["type"], wait = "server_error", {"x-should-retry": "false"}
         return web.json_response({"error": error}, status=self.status, headers=wait)
 
 

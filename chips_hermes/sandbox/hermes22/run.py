@@ -28,6 +28,7 @@ class Run:
         self.profile = profile
         self.session_id = session_id or self.id
         self.body = body
+        self.session_key = ""
         self.durable = False  # A run with an Idempotency-Key outlives a restart.
         self.swept = False
         self.task: asyncio.Task[None] | None = None
@@ -46,6 +47,9 @@ class Run:
     def ended(self) -> bool:
         return self.state in ENDINGS
 
+    def shown(self) -> Json:
+        return self.status
+
     def set(self, state: str, /, **fields: Any) -> None:
         self.status.update(fields, status=state, updated_at=time.time())
         if state != "waiting_for_approval":
@@ -59,6 +63,9 @@ class Run:
         if not self.ended:
             self.status["last_event"] = name
             self.send(self.event(name, **fields))
+
+    def emit_step(self, name: str, call_id: str, /, **fields: Any) -> None:
+        self.emit(name, **fields)
 
     def send(self, event: Json) -> None:
         self.put(json.dumps(event | {"seq": self._next_seq()}))

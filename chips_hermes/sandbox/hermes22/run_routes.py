@@ -7,7 +7,9 @@ import time
 
 from aiohttp import web
 
+from chips_hermes.sandbox.hermes22 import admissions
 from chips_hermes.sandbox.hermes22.agent import Agent
+from chips_hermes.sandbox.hermes22.next_run import NextRun
 from chips_hermes.sandbox.hermes22.replies import Json, Refusal, body_of, profile_of
 from chips_hermes.sandbox.hermes22.run import CLOSED, Reader, Run
 from chips_hermes.sandbox.hermes22.state import State
@@ -26,6 +28,8 @@ class RunRoutes:
             web.get(one, self._status),
             web.get(f"{one}/events", self._events),
             web.post(f"{one}/approval", self._approve),
+            web.post(f"{one}/clarify", self._clarify),
+            web.post(f"{one}/resolve-unknown", self._resolve),
             web.post(f"{one}/steer", self._steer),
             web.post(f"{one}/stop", self._stop),
         ]
@@ -36,12 +40,18 @@ class RunRoutes:
             raise _not_found(request)
         return run
 
+    def _find_next(self, request: web.Request) -> NextRun:
+        if isinstance(run := self._find(request), NextRun):
+            return run
+        raise web.HTTPNotFound
+
     async def _start(self, request: web.Request) -> web.Response:
         state, profile, body = self._state, profile_of(request), await body_of(request)
         key = request.headers.get("Idempotency-Key", "").strip()
-        _check(body, key)
+        session_key = request.headers.get("X-Hermes-Session-Key", "").strip()
+        _check(body, key, session_key)
         if earlier := state.idempotent.get((profile, key)):
-            if earlier.body != body:
+            if (earlier.body, earlier.session_key) != (body, session_key):
                 message = "Idempotency-Key was already used with a different request payload"
                 raise Refusal(409, message, "idempotency_key_conflict")
             again = {"run_id": earlier.id, "status": earlier.state, "replayed": True}
@@ -49,13 +59,20 @@ class RunRoutes:
         limit = state.settings.max_runs
         if limit is not None and len(state.live) >= limit:
             raise Refusal(429, f"Too many concurrent runs (max {limit})", "rate_limit_exceeded")
-        run = Run(profile, body.get("session_id"), body)
+        run = (NextRun if state.settings.next_api else Run)(profile, body.get("session_id"), body)
+        run.session_key, run.durable = session_key, bool(key) or isinstance(run, NextRun)
         state.runs[run.id] = run
         state.live.add(run)
+        if isinstance(run, NextRun):
+            run.postponed = state.faults.postponed_runs > 0
+            admissions.admit(state, run)
+            if run.postponed:  # Upstream lets go of the key of any request that it gives an error.
+                state.faults.postponed_runs -= 1
+                raise Refusal(503, "admission_queued", "admission_queued")
+        else:
+            run.task = asyncio.create_task(Agent(state, run).play())
         if key:
-            run.durable = True
             state.idempotent[profile, key] = run
-        run.task = asyncio.create_task(Agent(state, run).play())
         if state.faults.unanswered_runs:
             state.faults.unanswered_runs -= 1
             await asyncio.Event().wait()
@@ -66,7 +83,7 @@ class RunRoutes:
         return web.json_response(started, status=202)
 
     async def _status(self, request: web.Request) -> web.Response:
-        return web.json_response(self._find(request).status)
+        return web.json_response(self._find(request).shown())
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         run, settings, faults = self._find(request), self._state.settings, self._state.faults
@@ -105,6 +122,8 @@ class RunRoutes:
 
     async def _approve(self, request: web.Request) -> web.Response:
         run, body = self._find(request), await body_of(request)
+        if isinstance(run, NextRun):
+            return web.json_response(admissions.respond(run, "approval", body))
         choice, request_id = str(body.get("choice", "")).strip().lower(), body.get("request_id")
         if request_id is not None and not (isinstance(request_id, str) and request_id):
             raise Refusal(400, "Approval request_id is invalid.", "invalid_approval_request")
@@ -127,9 +146,17 @@ class RunRoutes:
             {"object": "hermes.run.approval_response", "run_id": run.id} | fields
         )
 
+    async def _clarify(self, request: web.Request) -> web.Response:
+        run, body = self._find_next(request), await body_of(request)
+        return web.json_response(admissions.respond(run, "clarify", body))
+
+    async def _resolve(self, request: web.Request) -> web.Response:
+        run, body = self._find_next(request), await body_of(request)
+        return web.json_response(admissions.resolve(self._state, run, body))
+
     async def _steer(self, request: web.Request) -> web.Response:
         run = self._find(request)
-        if run.state != "running":
+        if {run.state, run.shown()["status"]} != {"running"}:
             message = f"Run is not currently accepting steer input: {run.id}"
             raise Refusal(409, message, "run_not_accepting_steer")
         if not (words := str((await body_of(request)).get("input") or "").strip()):
@@ -140,6 +167,8 @@ class RunRoutes:
 
     async def _stop(self, request: web.Request) -> web.Response:
         run = self._find(request)
+        if isinstance(run, NextRun):
+            return web.json_response(admissions.stop(self._state, run))
         if run.ended:
             return web.json_response(run.status)
         if run.task and run.state not in ("queued", "stopping"):
@@ -152,7 +181,11 @@ def _not_found(request: web.Request) -> Refusal:
     return Refusal(404, f"Run not found: {request.match_info['run']}", "run_not_found")
 
 
-def _check(body: Json, key: str) -> None:
+def _check(body: Json, key: str, session_key: str) -> None:
+    if len(session_key) > 256:
+        raise Refusal(400, "Session key too long")
+    if not isinstance(body.get("author") or {}, dict):
+        raise Refusal(400, "author must be an object", "invalid_author")
     if not re.fullmatch(r"[!-~]{0,255}", key):
         message = "Idempotency-Key must be 1-255 visible ASCII characters"
         raise Refusal(400, message, "invalid_idempotency_key")

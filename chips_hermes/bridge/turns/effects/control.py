@@ -6,8 +6,8 @@ from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes import runs
 from chips_hermes.hermes.client import Away, NotTaken, Refused
-from chips_hermes.turn.effects import AnswerApproval, SendAnswer, SteerRun, StopRun
-from chips_hermes.turn.inputs import AboutToAnswer, Answered, SteerTaken
+from chips_hermes.turn.effects import AnswerApproval, AnswerClarify, SendAnswer, SteerRun, StopRun
+from chips_hermes.turn.inputs import AboutToAnswer, Answered, AnswerRefused, Clarified, SteerTaken
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ async def steer(context: TurnContext, effect: SteerRun) -> SteerTaken:
     return SteerTaken(effect.id, taken)
 
 
-async def answer(context: TurnContext, effect: AnswerApproval) -> Answered | None:
+async def answer(context: TurnContext, effect: AnswerApproval) -> Answered | AnswerRefused | None:
     client, approval, waiting_since = context.agent.connection.client, effect.approval, None
     if effect.request_id is None:
         try:
@@ -40,7 +40,12 @@ async def answer(context: TurnContext, effect: AnswerApproval) -> Answered | Non
         return None
     try:
         taken = await runs.answer(
-            client, effect.run, permit.choice, effect.request_id, every=effect.every
+            client,
+            effect.run,
+            permit.choice,
+            effect.request_id,
+            every=effect.every,
+            generation=effect.generation,
         )
     except NotTaken:
         return Answered(approval, "early")
@@ -48,5 +53,19 @@ async def answer(context: TurnContext, effect: AnswerApproval) -> Answered | Non
         return Answered(approval, "unknown")
     except Refused as refusal:
         log.warning("An answer for run %s was refused: %s", effect.run, refusal)
-        taken = False
+        return AnswerRefused(approval, refusal.cause)
     return Answered(approval, "taken" if taken else "gone")
+
+
+async def clarify(context: TurnContext, effect: AnswerClarify) -> Clarified | AnswerRefused:
+    client, prompt = context.agent.connection.client, effect.prompt
+    try:
+        taken = await runs.clarify(client, effect.run, prompt, effect.generation, effect.words)
+    except NotTaken:
+        return Clarified(prompt, "early")
+    except Away:
+        return Clarified(prompt, "unknown")
+    except Refused as refusal:
+        log.warning("An answer for run %s was refused: %s", effect.run, refusal)
+        return AnswerRefused(prompt, refusal.cause)
+    return Clarified(prompt, "taken" if taken else "gone")

@@ -31,8 +31,10 @@ async def follow(context: TurnContext, effect: FollowRun) -> Ended | Found:
     try:
         if turn.run.id is None:
             mark = mark_of(turn.id, turn.run.index)
-            traced = await follower.trace(lambda: briefs.run_of(connection.profile, mark))
+            traced = await follower.trace(
+                lambda: briefs.run_of(connection.profile, mark), postponed=turn.run.postponed
+            )
             return Found(traced) if isinstance(traced, str) else traced
-        return await follower.follow(turn.run.id, fresh=effect.fresh)
+        return await follower.checked(await follower.follow(turn.run.id, fresh=effect.fresh))
     finally:
         connection.freed.set()

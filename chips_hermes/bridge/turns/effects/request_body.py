@@ -30,7 +30,28 @@ class _Told:
 
 def notes_for(context: TurnContext) -> list[str]:
     """List the notes that this run tells. They are not for a caller's own session."""
-    return [] if context.turn.session else context.conversation.notes
+    turn = context.turn
+    return [] if turn.session or turn.run.false_starts else context.conversation.notes
+
+
+def session_key(context: TurnContext) -> str | None:
+    """Name the conversation to a memory provider, in plain ASCII and the same after /new.
+
+    Hermes refuses the name from a client that has no key.
+    """
+    connection = context.agent.connection
+    takes_it = runs.takes_session_key(connection.health.features) and connection.profile.key
+    return sessions.name(context.conversation_id, "memory") if takes_it else None
+
+
+def author(context: TurnContext, abilities: runs.Abilities) -> dict[str, Any]:
+    """Give the field that tells a memory provider who spoke. A later run may have several."""
+    message = context.request.message
+    if message is None or context.turn.run.index or not abilities.takes_author:
+        return {}
+    sender = message.sender
+    named = {"id": sender.participant_id, "name": sender.display_name}
+    return {"author": named | {"is_bot": sender.kind != "person"}}
 
 
 def words(

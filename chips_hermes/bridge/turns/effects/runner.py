@@ -75,7 +75,10 @@ class EffectRunner:
 
     async def _do(self, context: TurnContext, effect: effects.Effect) -> None:
         with self._runtime.failures.attempt(f"A turn's {type(effect).__name__}") as attempt:
-            outcome = await self._doers[type(effect)](context, effect)
+            if isinstance(effect, effects.AnswerClarify):
+                outcome: inputs.Input | None = await control.clarify(context, effect)
+            else:
+                outcome = await self._doers[type(effect)](context, effect)
             if not self._is_done(context, effect):
                 return
             if outcome:

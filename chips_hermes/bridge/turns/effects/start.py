@@ -15,7 +15,7 @@ from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.queue import RequestQueue
 from chips_hermes.errors import ConfigError
 from chips_hermes.hermes import runs
-from chips_hermes.hermes.client import Away, NotTaken, Refused
+from chips_hermes.hermes.client import Away, NotTaken, Postponed, Refused
 from chips_hermes.turn import effects, inputs, prompt
 
 _RETRY = 1.0
@@ -39,11 +39,14 @@ class RunStarter:
         # By conversation: when Hermes began to keep it waiting. Time switched off does not count.
         self._waiting_since: dict[str, float] = {}
 
-    async def start(self, context: TurnContext, _: effects.StartRun) -> inputs.Input | None:
+    async def start(self, context: TurnContext, effect: effects.StartRun) -> inputs.Input | None:
+        if effect.pause:
+            await self._clock.sleep(effect.pause)
         conversation, hooks = context.conversation_id, self._runtime.hooks
         await self._runtime.changes.until(conversation, lambda: not hooks.is_held(conversation))
         _make_folder(context)
-        message = context.request.message if context.turn.run.index == 0 else None
+        run = context.turn.run
+        message = None if run.index or run.false_starts else context.request.message
         files = await self._fetcher.fetch(context, message) if message else []
         while True:
             try:
@@ -124,12 +127,21 @@ class RunStarter:
         with db.transaction():
             repeatable_for = runs.REPEATABLE_FOR if abilities.repeats_safely else 0
             notes = len(request_body.notes_for(context))
-            context.feed(inputs.Asking(repeatable_for, abilities.steers, notes, billed))
+            key = request_body.session_key(context)
+            context.feed(
+                inputs.Asking(
+                    repeatable_for, abilities.steers, notes, billed, key, abilities.keeps_runs
+                )
+            )
             instructions = [hook(conversation) for hook in hooks.instructions]
             now = self._clock.now()
             body = request_body.words(context, self._history, files, instructions, now) | options
-            if abilities.repeats_safely:
-                self._queue.record_sent(context.turn.entry, body)
+            body |= request_body.author(context, abilities)
+            turn = context.turn
+            if turn.run.false_starts and (earlier := self._queue.sent(turn.entry)):
+                body["input"] = earlier["input"]  # Its notes and the room's news are used up.
+            kept = body if abilities.repeats_safely else {"input": body["input"]}
+            self._queue.record_sent(turn.entry, kept)
         if not abilities.repeats_safely:
             # After a power cut, only this record keeps the run from being asked for again.
             await asyncio.to_thread(db.flush)
@@ -144,16 +156,21 @@ class RunStarter:
             return None
         try:
             return inputs.Accepted(
-                await runs.start(connection.client, body, permit.idempotency_key)
+                await runs.start(
+                    connection.client, body, permit.idempotency_key, permit.session_key
+                )
             )
         except NotTaken:
             raise
+        except Postponed as error:
+            connection.doubt()
+            return inputs.Postponed(error.cause)
         except Away as error:
             connection.doubt()
             return inputs.AnswerLost(error.cause, self._clock.now() + patience())
         except Refused as refusal:
             connection.doubt()
-            return inputs.RequestRefused(refusal.status, str(refusal))
+            return inputs.RequestRefused(refusal.status, str(refusal), refusal.code)
 
 
 def _make_folder(context: TurnContext) -> None:
