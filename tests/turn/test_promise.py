@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from chips_hermes.hermes.events import Ended
 from chips_hermes.turn import core, effects, inputs
 from chips_hermes.turn.state import Phase
 from tests.turn.world import World
@@ -75,6 +76,14 @@ def permit_a_request_with_no_key(handle, transition, given):
     transition.do(effects.SendRequest(None))
 
 
+def repeat_a_postponed_request(handle, transition, given):
+    transition.do(effects.RepeatRequest())
+
+
+def take_any_import_error_for_a_false_start(handle, transition, given):
+    handle(transition, given.model_copy(update={"first": True}))
+
+
 def skip_the_last_check(handle, transition, given):
     handle(transition, inputs.AboutToAnswer(replace(given.answer, strict=False), None))
 
@@ -85,6 +94,8 @@ def skip_the_last_check(handle, transition, given):
         (inputs.Resumed, resume_as_if_never_asked, False, "a message ran twice"),
         (inputs.AnswerLost, ask_again_after_a_lost_answer, False, "a message ran twice"),
         (inputs.AboutToSend, permit_a_request_with_no_key, True, "a message ran twice"),
+        (inputs.Postponed, repeat_a_postponed_request, True, "a message ran twice"),
+        (Ended, take_any_import_error_for_a_false_start, False, "a message ran twice"),
         (inputs.AboutToAnswer, skip_the_last_check, False, "a command ran with no yes"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),

@@ -23,6 +23,7 @@ from tests.store.parts import Parts
 
 ROOM = "room"
 PATIENCE = 60
+RACE = "cannot import name 'AIAgent'"
 
 
 class Crash(BaseException):
@@ -80,7 +81,12 @@ class Hermes:
             status = (
                 "cancelled" if run.stopping else self.dice.choice(["completed"] * 5 + ["failed"])
             )
-            run.ended = hermes.Ended(status=status, output=self.dice.choice(["Yes", "MEDIA:/a"]))
+            output, first = self.dice.choice(["Yes", "MEDIA:/a"]), not run.events
+            error = self.dice.choice(["", RACE]) if status == "failed" else ""
+            run.ended = hermes.Ended(status=status, output=output, error=error, first=first)
+            if error and first:  # The model never had its words.
+                self.world.in_doubt += run.words
+                run.words = []
             self.emit(run, run.ended)
         else:
             run.steps -= 1
@@ -244,11 +250,12 @@ class Bridge:
         world, modern = self.world, self.world.hermes.modern
         while True:
             with self.parts.db.transaction():
-                told = self.notes
+                told = [] if context.turn.run.false_starts else self.notes
                 context.feed(inputs.Asking(3600 * modern, modern, len(told)))
                 turn = context.turn
                 first = [context.request.words] * (turn.run.index == 0)
-                world.bodies[turn.id, turn.run.index] = told + first + turn.run.words
+                if not turn.run.false_starts:
+                    world.bodies[turn.id, turn.run.index] = told + first + turn.run.words
             yield None
             yield from self.post(context)
 
@@ -263,6 +270,9 @@ class Bridge:
             yield inputs.Deferred("Hermes is busy.", world.now + 600)
         elif world.unlucky():
             yield lost
+        elif not context.turn.run.in_doubt and world.unlucky(0.03):
+            world.hermes.start(world.bodies[run], None, run)
+            yield inputs.Postponed("Hermes is restarting.")
         else:
             started = world.hermes.start(world.bodies[run], permit.idempotency_key, run)
             yield None
