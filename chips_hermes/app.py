@@ -43,6 +43,7 @@ from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.runtime.housekeeping import Housekeeping
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.bridge.turns import release
 from chips_hermes.bridge.turns.cards import CARDS, Cards
 from chips_hermes.bridge.turns.driver import ACTIVE_TURNS, TurnDriver
 from chips_hermes.bridge.turns.effects.fetch_files import FileFetcher
@@ -119,6 +120,7 @@ class _App:
         runtime.failures.tell_room = outbox.post
 
         turns = TurnDriver(runtime, conversations, history, outbox)
+        release.setup(runtime, workplaces)
         cards, turn_slots = Cards(runtime, history, outbox, turns), Slots(config)
         runtime.hooks.reconfigured.add(turn_slots.follow_config)
         starter = RunStarter(runtime, turns.queue, history, FileFetcher(chips, history), turn_slots)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from chips_hermes.base.display import shown
 from chips_hermes.errors import ConfigError
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.hermes.settings import Settings, setting
+from chips_hermes.hermes.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +24,7 @@ def warn_of_approvals(made: Iterable[Profile]) -> None:
     """Name each profile that never asks. The Node bridge would have put its mode back in time."""
     for home in dict.fromkeys(profile.home for profile in made if profile.home):
         with suppress(ConfigError):  # Hermes cannot read it either.
-            mode = Settings(home).approval_mode
-            if mode is False or str(mode).strip().lower() == "off":  # YAML reads `off` as false.
+            if Settings(home).approval_mode == "off":
                 log.warning(
                     "Every command runs unasked on a profile that the Node bridge made: it was "
                     "left in the mode Off, and nothing will change it back. Set approvals.mode to "

@@ -9,7 +9,7 @@ from functools import partial
 from chips_hermes.base.net import is_loopback
 from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.turns.effects.context import TurnContext
-from chips_hermes.turn.inputs import Queued
+from chips_hermes.turn.inputs import Crowded
 
 # For the state, the log, Chips, files on their way, and requests outside any turn.
 _FILES_SET_ASIDE = 96
@@ -97,10 +97,10 @@ class Slots:
 
         def say_why() -> None:
             rooms = "one room" if gateway.size() == 1 else f"{gateway.size()} rooms"
-            context.feed(Queued(_FOR_HERMES.format(rooms=rooms)))
+            context.feed(Crowded(_FOR_HERMES.format(rooms=rooms)))
 
         await gateway.take(context.conversation_id, say_why)
-        await self._files.take(context.conversation_id, partial(context.feed, Queued(_FOR_FILES)))
+        await self._files.take(context.conversation_id, partial(context.feed, Crowded(_FOR_FILES)))
 
     def release(self, conversation: str) -> None:
         for pool in (*self._gateways.values(), self._files):
