@@ -125,7 +125,8 @@ class Client:
             raise Refused(
                 status,
                 f"{self.name} refused the key from {self.profile.key_source}.",
-                "Correct the key, then restart the bridge: chips-hermes keep",
+                "Correct the key. If you changed it, restart the gateway: "
+                "chips-hermes gateway restart",
             )
         if response.is_client_error:
             cause = f"{self.name} refused the request ({status}). {said}".strip()

@@ -51,13 +51,21 @@ def path(run: str, route: str = "") -> str:
 
 
 async def start(
-    client: Client, body: Mapping[str, Any], key: str | None, session_key: str | None = None
+    client: Client,
+    body: Mapping[str, Any],
+    key: str | None,
+    session_key: str | None = None,
+    *,
+    is_repeat: bool = False,
 ) -> str:
-    """Ask for a run. A repeat under `key` needs the same body and the same `session_key`."""
+    """Ask for a run. A repeat under `key` needs the same body, `session_key` and API key.
+
+    Hermes keeps idempotency keys apart for each API key, so a repeat never takes up a new one.
+    """
     given = {"Content-Type": "application/json", "Idempotency-Key": key, _SESSION_KEY: session_key}
     headers = {name: value for name, value in given.items() if value}
-    content = encode(body)
-    run = (await client.call("POST", "/v1/runs", content=content, headers=headers)).get("run_id")
+    request = {"content": encode(body), "headers": headers, **({"auth": None} if is_repeat else {})}
+    run = (await client.call("POST", "/v1/runs", **request)).get("run_id")
     if not isinstance(run, str) or not run:
         raise Away(f"{client.name} did not name the run that it was asked for.")
     return run

@@ -155,14 +155,17 @@ def _asking(transition: Transition, asking: inputs.Asking) -> None:
 def _about_to_send(transition: Transition, about: inputs.AboutToSend) -> None:
     """Decide whether Hermes may be asked for the run, for the first time or again."""
     turn, run = transition.turn, transition.run
+    same_key = run.key_digest in ("", about.key_digest)
+    repeatable = about.repeats_safely and same_key and transition.now < run.repeatable_until
     if turn.stopped and not run.sent:
         _finish(transition)
-    elif run.sent and not (about.repeats_safely and transition.now < run.repeatable_until):
+    elif run.sent and not repeatable:
         _follow(transition, None)
     else:
-        run.sent = True
+        is_repeat, run.sent, run.key_digest = run.sent, True, about.key_digest
         key = f"{turn.id}:{run.index}" + (f":{run.false_starts}" if run.false_starts else "")
-        transition.do(effects.SendRequest(key if run.repeatable_until else None, run.session_key))
+        idempotency_key = key if run.repeatable_until else None
+        transition.do(effects.SendRequest(idempotency_key, run.session_key, is_repeat))
 
 
 def _answer_lost(transition: Transition, lost: inputs.AnswerLost) -> None:

@@ -157,6 +157,7 @@ class SendRequest(Permit):
 
     idempotency_key: str | None
     session_key: str | None = None
+    is_repeat: bool = False
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ class AboutToSend(BridgeInput):
     """Asks for the permit `SendRequest`."""
 
     repeats_safely: bool  # What the gateway says now. It may have come back as another release.
+    key_digest: str = ""  # Of the API key. Under another, Hermes takes a repeat for a new run.
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,7 @@ class Run(Record):
     asked_at: float = 0
     sent: bool = False  # A request for it may have left, and has not been turned away.
     in_doubt: bool = False  # The answer to such a request will never be heard.
+    key_digest: str = ""  # Of the API key under which it was sent.
     repeatable_until: float = 0  # How long Hermes knows the request's idempotency key.
     repeat_until: float | None = None  # How long the bridge goes on repeating it.
     session_key: str | None = None  # Hermes takes a request with another for a different one.

@@ -38,16 +38,21 @@ async def test_a_message_waits_through_a_restart_with_a_new_key(chips, room, her
     assert (await run.ended()).reply == "At last."
 
 
+@pytest.mark.parametrize("bridge_restarts", [False, True])
 async def test_a_run_that_hermes_may_have_is_never_asked_for_under_another_key(
-    room, hermes22, model
+    bridge, room, hermes22, model, bridge_restarts
 ):
     """To Hermes, the same Idempotency-Key under another API key is another run."""
     old, hermes22.faults.unanswered_runs = hermes22.key, 1
     room.say("pay-the-invoice")
     await model.heard("pay-the-invoice")
+    if bridge_restarts:
+        await bridge.stop()
     change_key(hermes22)
     await hermes22.kill()
     await hermes22.start()
+    if bridge_restarts:
+        await bridge.start()
     await (await room.next_run()).ended()
     sent_with = {post.headers["authorization"] for post in hermes22.posted("/v1/runs")}
     assert sent_with == {f"Bearer {old}"}

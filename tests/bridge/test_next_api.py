@@ -2,7 +2,6 @@
 
 import pytest
 
-from chips_hermes.bridge.turns import release
 from chips_hermes.hermes import follow
 from chips_hermes.sandbox.script import tool
 from chips_hermes.sandbox.waiting import until
@@ -13,7 +12,6 @@ async def bridge(make_bridge, hermes22, monkeypatch):
     monkeypatch.setattr(follow, "SILENCE", 0.05)
     hermes22.settings.next_api, hermes22.settings.execute = True, False
     bridge = make_bridge()
-    bridge.setups.append(lambda parts: release.setup(parts.runtime, parts.workplaces))
     await bridge.start()
     return bridge
 

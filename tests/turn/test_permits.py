@@ -28,7 +28,18 @@ def test_a_run_that_hermes_may_have_is_looked_for_and_not_asked_for_again(mishap
 def test_a_run_with_a_key_is_asked_for_again_under_that_key(mishap):
     play = having_asked(60)
     play(mishap, inputs.AboutToSend(True))
-    assert play.asked_for(effects.SendRequest) == [effects.SendRequest("run_1:0")] * 2
+    assert play.asked_for(effects.SendRequest) == [
+        effects.SendRequest("run_1:0"),
+        effects.SendRequest("run_1:0", is_repeat=True),
+    ]
+
+
+def test_a_run_is_never_asked_for_again_under_another_api_key():
+    play = Play(running=False)
+    play(inputs.Asking(60), inputs.AboutToSend(True, "old"))
+    play(inputs.Resumed(), inputs.AboutToSend(True, "new"))
+    assert len(play.asked_for(effects.SendRequest)) == 1
+    assert play.turn.phase is Phase.RUNNING
 
 
 @pytest.mark.parametrize(("repeats_safely", "after"), [(False, 0), (True, 61)])

@@ -52,6 +52,7 @@ class EffectRunner:
             effects.StopRun: control.stop,
             effects.SteerRun: control.steer,
             effects.AnswerApproval: control.answer,
+            effects.AnswerClarify: control.clarify,
         }
 
     def carry_out(self, conversation: str, transition: Transition) -> None:
@@ -80,10 +81,7 @@ class EffectRunner:
 
     async def _do(self, context: TurnContext, effect: effects.Effect) -> None:
         with self._runtime.failures.attempt(f"A turn's {type(effect).__name__}") as attempt:
-            if isinstance(effect, effects.AnswerClarify):
-                outcome: inputs.Input | None = await control.clarify(context, effect)
-            else:
-                outcome = await self._doers[type(effect)](context, effect)
+            outcome = await self._doers[type(effect)](context, effect)
             if not self._is_done(context, effect):
                 return
             if outcome:

@@ -12,6 +12,7 @@ from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.bridge.turns.effects.fetch_files import FileFetcher
 from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.queue import RequestQueue
+from chips_hermes.chips import ids
 from chips_hermes.errors import ConfigError
 from chips_hermes.hermes import runs
 from chips_hermes.hermes.client import Away, NotTaken, Postponed, Refused
@@ -146,14 +147,12 @@ class RunStarter:
     ) -> inputs.Input | None:
         """Post the request, if the core permits it. Raises NotTaken."""
         connection = context.agent.connection
-        if not (permit := context.ask(effects.SendRequest, inputs.AboutToSend(repeats_safely))):
+        about = inputs.AboutToSend(repeats_safely, ids.derive("key", connection.profile.key))
+        if not (permit := context.ask(effects.SendRequest, about)):
             return None
+        keys = (permit.idempotency_key, permit.session_key)
         try:
-            return inputs.Accepted(
-                await runs.start(
-                    connection.client, body, permit.idempotency_key, permit.session_key
-                )
-            )
+            run = await runs.start(connection.client, body, *keys, is_repeat=permit.is_repeat)
         except NotTaken:
             raise
         except Postponed as error:
@@ -165,6 +164,7 @@ class RunStarter:
         except Refused as refusal:
             connection.doubt()
             return inputs.RequestRefused(refusal.status, str(refusal), refusal.code)
+        return inputs.Accepted(run)
 
 
 def _make_folder(context: TurnContext) -> None:
