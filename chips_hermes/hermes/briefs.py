@@ -40,7 +40,9 @@ def run_of(profile: Profile, mark: str) -> str | None:
     """Give the id of the run that took up a brief."""
     for folder in _folders(profile):
         with suppress(OSError, ValueError):
-            return (folder / f"{mark}.run").read_text() or None
+            # The plugin writes Hermes's key for the run's asks, which need not be its id.
+            if (run := (folder / f"{mark}.run").read_text()).startswith("run_"):
+                return run
     return None
 
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from chips_hermes.cli import leave
-from chips_hermes.cli.checks import machine
 from chips_hermes.cli.checks.finding import Scene
+from chips_hermes.cli.checks.service import login_service
 from chips_hermes.service import installed
 from chips_hermes.service.supervisor import MARK, OUR_MARK
 
@@ -42,7 +42,7 @@ def install(programs, paths):
 )
 async def test_doctor_tells_whose_the_service_is_and_how(install, paths, service, level, says):
     install(*service)
-    [finding] = [each async for each in machine.service(Scene(paths))]
+    [finding] = [each async for each in login_service(Scene(paths))]
     assert (finding.level, says in finding.says) == (level, True)
 
 

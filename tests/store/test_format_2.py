@@ -506,7 +506,7 @@ def test_a_run_that_hermes_may_have_is_not_asked_for_again_unless_that_is_harmle
         core.advance(turn, inputs.Resumed(), 100)
         done = core.advance(turn, inputs.AboutToSend(repeats_safely), 100).effects
         permits.append([each for each in done if isinstance(each, effects.SendRequest)])
-    assert permits == [[effects.SendRequest("run_1:1")], []]
+    assert permits == [[effects.SendRequest("run_1:1", is_repeat=True)], []]
 
 
 # What is not understood
