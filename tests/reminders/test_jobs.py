@@ -156,3 +156,21 @@ async def test_a_sub_agent_that_never_reports_is_given_up_after_a_day(scene):
         await subagents.look(scene.poster, scene.connection.client, promise, time.time())
     assert ["has not reported back" in each for each in scene.posts] == [True]
     assert {each.id for each in scene.promises.all()} == {"j1", "after23"}
+
+
+async def test_a_job_that_says_it_has_failed_is_told_as_one_failure(scene):
+    scene.fired(1, "[CRON_FAILURE]\nThe feed is gone")
+    (said,) = await scene.look(last_run_at=scene.at(2), last_error="The feed is gone")
+    assert "failed. The reason: `The feed is gone`" in said and "CRON_FAILURE" not in said
+
+
+async def test_a_firing_that_goes_on_after_a_later_one_has_ended_is_waited_for(scene):
+    scene.fired(1, ended=False)
+    scene.sessions[0]["last_active"] = scene.start + 9
+    scene.fired(2, "Second.")
+    latest = {"status": "completed", "finished_at": scene.at(3)}
+    assert await scene.look(last_run_at=scene.at(3), latest_execution=latest) == []
+    scene.fired(1, "First.")
+    del scene.sessions[0]
+    said = await scene.look(last_run_at=scene.at(10), latest_execution=latest)
+    assert said == ["@Ann First.", "@Ann Second."]

@@ -17,7 +17,6 @@ POSTED_AT_ONCE = 5
 OVERDUE_AFTER = 180  # Three of the scheduler's ticks.
 AT_LEAST_EVERY = 30  # For a job that is changed or run in Hermes, and for a machine that slept.
 _WHILE_FIRING = 2
-_ABANDONED_AFTER = 3600
 
 
 class Round:
@@ -117,6 +116,8 @@ class Round:
                     return None
                 at = newest.ended_at or newest.last_active or newest.started_at
                 newest = Result(newest.first_id, at, words)
+            if declared := cron.declared_failure(newest.words or ""):
+                newest = replace(newest, words=None, reason=declared)
             silent = newest.words is not None and cron.is_silent(newest.words)
             results.insert(0, replace(newest, words="") if silent else newest)
 
@@ -141,7 +142,12 @@ def _is_going(firing: Firing, job: Job | None, now: float) -> bool:
     if firing.ended_at:
         return False
     active = max(firing.last_active, firing.started_at)
-    return job.running if job else now - active < _ABANDONED_AFTER
+    if job and job.running:
+        return True
+    # Two runs of a job may overlap, and Hermes tells only of the one that it began last.
+    newest_ended = job.latest_execution.finished_at if job else None
+    outlived = job is None or (newest_ended is not None and active > newest_ended.timestamp())
+    return outlived and now - active < cron.ABANDONED_AFTER
 
 
 def _told(

@@ -166,16 +166,17 @@ class Jobs(Setting):
         listed = [job for job in found.values() if job.id in shown]
         oldest, posted = self.clock.now() - _LOOK_BACK, self._kept_of(connection).posted
         known = {job.id: max(oldest, posted.get(job.id, 0)) for job in listed}
-        if runs := await ended_runs(connection.client, listed, known):
+        runs, until = await ended_runs(connection.client, listed, known, self.clock.now())
+        if runs:
             # Chips takes a run only of a job that it has.
             await self.send_now(self.members.harness)
             path = f"/v1/harnesses/{segment(self.members.harness)}/jobs/runs"
             for at in range(0, len(runs), _RUNS_A_POST):
                 batch = [_run(run, shown[run.job]) for run in runs[at : at + _RUNS_A_POST]]
                 await self._api.call("POST", path, {"runs": batch})
-            ended = {run.job: max(found[run.job].settled, run.started_at) for run in runs}
+        if until:
             with self._jobs.changing(connection.profile.url, ProfileJobs()) as kept:
-                kept.posted |= ended
+                kept.posted |= until
 
     def _kept_of(self, connection: ProfileConnection) -> ProfileJobs:
         return self._jobs.get(connection.profile.url) or ProfileJobs()

@@ -13,6 +13,7 @@ from chips_hermes.base.wire import Tolerant
 from chips_hermes.hermes import history, sessions
 from chips_hermes.hermes.client import Away, Client, Refused
 
+ABANDONED_AFTER = 3600  # A firing that has not ended, and has done nothing for so long.
 _PAGE = 200
 _FIRING = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _OUT_OF_STEPS = "maximum number of tool-calling iterations"
@@ -159,6 +160,14 @@ def is_silent(words: str) -> bool:
     """Whether Hermes would deliver nothing for this answer."""
     lines = [" ".join(line.upper().split()) for line in words.splitlines() if line.strip()]
     return not lines or lines[0].startswith("[SILENT]") or bool({lines[0], lines[-1]} & _SILENCES)
+
+
+def declared_failure(words: str) -> str:
+    """Give the reason, if with this answer a job says that it has failed."""
+    first, _, reason = words.partition("\n")
+    if first.rstrip() != "[CRON_FAILURE]":
+        return ""
+    return reason.strip() or "It said that it had failed, and not why"
 
 
 async def switch(client: Client, job: str, on: bool) -> None:

@@ -1,7 +1,8 @@
 """How each run of a job went, and what it cost."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from chips_hermes.hermes import cron
@@ -31,26 +32,46 @@ class Run:
     spent: Spent | None = None
 
 
-async def ended_runs(client: Client, jobs: list[cron.Job], known: Mapping[str, float]) -> list[Run]:
-    """Those that began after the time that `known` gives for their job.
+async def ended_runs(
+    client: Client, jobs: list[cron.Job], known: Mapping[str, float], now: float
+) -> tuple[list[Run], dict[str, float]]:
+    """List the runs that began after the time that `known` gives for their job.
 
-    Hermes tells how only a job's newest run went. The earlier ones are read from their sessions.
+    Also give the times that are known once those are. Hermes tells how only a job's newest run
+    went, so the earlier ones are read from their sessions.
     """
-    newer = {job.id: job for job in jobs if job.settled > known[job.id]}
+    newer = {job.id: job for job in jobs if _over_until(job) > known[job.id]}
     if not newer:
-        return []
+        return [], {}
     firings = [
-        each
-        for each in await cron.firings(client, min(known[job] for job in newer))
-        if each.job in newer and known[each.job] < each.started_at <= newer[each.job].settled
+        firing
+        for firing in await cron.firings(client, min(known[job] for job in newer))
+        if firing.job in newer
+        and known[firing.job] < firing.started_at <= _over_until(newer[firing.job])
     ][-_READ_AT_MOST:]
-    found = [await _of_firing(client, each, newer[each.job]) for each in firings]
+    found, until = [], {}
     for job in newer.values():
-        # A script leaves no session, and nor does a run that fails before it reaches the model.
-        latest = _latest(job)
-        if latest and not any(r.job == job.id and r.started_at >= latest.started_at for r in found):
-            found += [latest] if latest.started_at > known[job.id] else []
-    return found
+        runs = [await _of_firing(client, firing) for firing in firings if firing.job == job.id]
+        until[job.id] = _over_until(job)
+        if (latest := _latest(job)) and latest.started_at >= known[job.id]:
+            own = _session_of(latest, runs)
+            others = [run for run in runs if run is not own]
+            if going := [run for run in others if _goes_on_beside(latest, run, now)]:
+                first = min(run.started_at for run in (latest, *going))
+                until[job.id] = math.nextafter(first, 0)
+            # A script leaves no session, and nor does a run that fails before it reaches the model.
+            told = replace(own, outcome=latest.outcome, error=latest.error) if own else latest
+            runs = [*others, replace(told, quiet=told.quiet and told.outcome == "done")]
+        found += [run for run in runs if run.started_at <= until[job.id]]
+    return found, until
+
+
+def _over_until(job: cron.Job) -> float:
+    """Give the time up to which runs can be told. Hermes records a run's end in two steps."""
+    last = job.latest_execution
+    if job.running and last.claimed_at:
+        return min(job.settled, last.claimed_at.timestamp())
+    return max(job.settled, last.finished_at.timestamp() if last.finished_at else 0)
 
 
 def _latest(job: cron.Job) -> Run | None:
@@ -62,17 +83,31 @@ def _latest(job: cron.Job) -> Run | None:
     return Run(job.id, last.id, began, ended, _OUTCOMES[last.status], error)
 
 
-async def _of_firing(client: Client, firing: cron.Firing, job: cron.Job) -> Run:
-    answer, latest = await cron.answer(client, firing), _latest(job)
+def _session_of(latest: Run, runs: list[Run]) -> Run | None:
+    """Find the newest run among the sessions. Nothing links them, and two runs may overlap."""
+    return min(
+        (run for run in runs if latest.started_at <= run.started_at <= latest.ended_at),
+        key=lambda run: (run.outcome != latest.outcome, abs(latest.ended_at - run.ended_at)),
+        default=None,
+    )
+
+
+def _goes_on_beside(latest: Run, run: Run, now: float) -> bool:
+    unended = run.outcome == "stopped" and latest.outcome != "stopped"
+    return unended and run.ended_at > max(latest.started_at, now - cron.ABANDONED_AFTER)
+
+
+async def _of_firing(client: Client, firing: cron.Firing) -> Run:
+    """Read a run from its session alone."""
+    answer = await cron.answer(client, firing)
     outcome: Literal["done", "failed", "stopped"]
-    if latest and latest.started_at <= firing.started_at:
-        outcome, error = latest.outcome, latest.error
-    elif answer is not None:
-        outcome, error = "done", ""
-    else:
+    if answer is None:
         outcome, error = ("failed", _NO_ANSWER) if firing.ended_at else ("stopped", _CUT_OFF)
+    else:
+        error = cron.declared_failure(answer)
+        outcome = "failed" if error else "done"
     return Run(
-        job.id,
+        firing.job,
         firing.first_id,
         firing.started_at,
         max(firing.ended_at or firing.last_active, firing.started_at),
