@@ -8,8 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.chaos.hermeses import HERMESES, OLDER_NAMES, Real, named
 from bench.chaos.plan import plan
-from bench.chaos.storm import HERMESES, play
+from bench.chaos.storm import play
 from chips_hermes.errors import BridgeError
 
 
@@ -27,15 +28,24 @@ def main() -> int:
     add("--kills", type=count, help="SIGKILLs of the bridge; default: 1 in 5 turns")
     add("--cuts", type=count, help="faults on either connection; default: 1 in 10 turns")
     add("--restarts", type=count, help="of Hermes; default: 1 in 250 turns")
-    add("--hermes", choices=HERMESES, default="0.19", help="0.22 is the stand-in; default: 0.19")
+    add("--freezes", type=count, help="SIGSTOPs of a real Hermes; default: 1 in 150 turns")
+    add(
+        "--hermes",
+        choices=[*HERMESES, *OLDER_NAMES],
+        default="real",
+        help="default: real, which is the one that HERMES_BIN names, or else the official release; "
+        + "; ".join(f"{old} means {new}" for old, new in OLDER_NAMES.items()),
+    )
     given = parser.parse_args()
     if not given.turns:
         parser.error("--turns must be 1 or more")
-    kills, cuts, restarts = (
-        given.turns // every if asked is None else asked
-        for asked, every in ((given.kills, 5), (given.cuts, 10), (given.restarts, 250))
-    )
-    steps = plan(given.seed, given.turns, kills, cuts, restarts)
+    if not isinstance(named(given.hermes), Real):
+        if given.freezes:
+            parser.error("the stand-in cannot be frozen: leave out --freezes, or use --hermes real")
+        given.freezes = 0
+    faults = ((given.kills, 5), (given.cuts, 10), (given.restarts, 250), (given.freezes, 150))
+    counts = (given.turns // every if asked is None else asked for asked, every in faults)
+    steps = plan(given.seed, given.turns, *counts)
     folder = Path(tempfile.mkdtemp(prefix="chips-hermes-chaos-")).resolve()
     print(f"Seed {given.seed}. Logs are in {folder}, which is kept unless all goes well.")
     try:

@@ -4,6 +4,8 @@ import random
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bench.chaos.calls import marking
+
 
 class Kind(StrEnum):
     PLAIN = "plain"
@@ -23,8 +25,12 @@ class Fault(StrEnum):
     STALL_HERMES = "Hermes streams stalled"
     KILL_HERMES = "Hermes killed"
     STOP_HERMES = "Hermes restarted"
+    FREEZE_TO_FAILURE = "Hermes frozen until its turns failed"
+    FREEZE_PAST_HOOKS = "Hermes frozen for over 30 s"
+    FREEZE_BRIEFLY = "Hermes frozen briefly"
 
 
+FREEZES = (Fault.FREEZE_TO_FAILURE, Fault.FREEZE_PAST_HOOKS, Fault.FREEZE_BRIEFLY)
 _KINDS = {Kind.PLAIN: 55, Kind.SLOW: 15, Kind.ALLOWED: 20, Kind.DENIED: 7, Kind.STOPPED: 3}
 _CUTS = {
     Fault.CUT_CHIPS: 30,
@@ -55,7 +61,7 @@ class Errand:
     def words(self, marks: str) -> str:
         before = "rm -rf ./scratch; " if self.guarded else ""
         after = "; sleep 1" if self.kind in (Kind.SLOW, Kind.STOPPED) else ""
-        command = f"{before}echo {self.number} >> {marks}{after}"
+        command = f"{before}{marking(self.number, marks)}{after}"
         return f"{self.name} [[run {command}]] [[say {self.name} ]] [[result]]"
 
 
@@ -66,13 +72,16 @@ class Blow:
     early: bool  # It does not wait for the bridge to have started.
 
 
-def plan(seed: int, turns: int, kills: int, cuts: int, restarts: int) -> list[Errand | Blow]:
+def plan(
+    seed: int, turns: int, kills: int, cuts: int, restarts: int, freezes: int = 0
+) -> list[Errand | Blow]:
     dice = random.Random(seed)
     kinds = dice.choices(list(_KINDS), list(_KINDS.values()), k=turns)
     faults = [
         *[Fault.KILL] * kills,
         *dice.choices(list(_CUTS), list(_CUTS.values()), k=cuts),
         *[(Fault.KILL_HERMES, Fault.STOP_HERMES)[each % 2] for each in range(restarts)],
+        *[FREEZES[each % len(FREEZES)] for each in range(freezes)],
     ]
     steps: list[Errand | Blow] = [Errand(n, kind, dice.random()) for n, kind in enumerate(kinds)]
     for fault in faults:

@@ -8,6 +8,7 @@ async with Relay(hermes, folder) as relay:      # Give the bridge `relay.home` a
 import asyncio
 import re
 import shutil
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ Mishap = Literal["lose the request", "withhold the answer", "lose the answer"] |
 
 _OF_THE_ANSWER = ("withhold the answer", "lose the answer")
 _REQUEST = re.compile(rb"[A-Z]+ /\S* HTTP/1\.1")
+_STOP = re.compile(r"POST /v1/runs/([^/]+)/stop ")
+_RUN_ID = re.compile(rb'"run_id": *"([^"]+)"')
 
 
 @dataclass
@@ -40,12 +43,15 @@ class _Link:
     streaming: bool = False
     stalled: bool = False
     trap: Trap | None = None
+    asking: bytes | None = None  # A request for a run, as far as it has come.
 
 
 class Relay:
     def __init__(self, hermes: HermesHome, home: Path) -> None:
         self.home, self.keys = home, hermes.keys
         self.requests: list[str] = []  # The first line of each.
+        self.asked: dict[str, bytes] = {}  # By run: the body of the request that began it.
+        self.stopped_at: dict[str, float] = {}  # By run: when its first stop came. Monotonic.
         self._port, self._target = free_port(), hermes.port
         self._links: set[_Link] = set()
         self._traps: list[Trap] = []
@@ -113,6 +119,8 @@ class Relay:
             while data := await asks.read(1 << 16):
                 if first := _REQUEST.match(data):
                     self._begin(link, first[0].decode())
+                if link.asking is not None:
+                    link.asking += data
                 if link.trap is None or link.trap.mishap in _OF_THE_ANSWER:
                     hermes.write(data)
         hermes.close()
@@ -120,6 +128,9 @@ class Relay:
     def _begin(self, link: _Link, request: str) -> None:
         self.requests.append(request)
         link.streaming = False
+        link.asking = b"" if request.startswith("POST /v1/runs ") else None
+        if stop := _STOP.match(request):
+            self.stopped_at.setdefault(stop[1], time.monotonic())
         link.trap = next((t for t in self._traps if re.search(t.request, request)), None)
         if link.trap:
             self._traps.remove(link.trap)
@@ -130,6 +141,8 @@ class Relay:
     async def _answer(self, link: _Link, answers: asyncio.StreamReader) -> None:
         with suppress(OSError):
             while data := await answers.read(1 << 16):
+                if link.asking and (run := _RUN_ID.search(data)):
+                    self.asked[run[1].decode()] = link.asking.partition(b"\r\n\r\n")[2]
                 if link.trap:
                     link.trap.done = True
                     if link.trap.mishap == "lose the answer":

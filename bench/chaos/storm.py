@@ -1,6 +1,10 @@
 """Plays a plan: people write, answer cards and press Stop, while faults fall on the bridge."""
 
 import asyncio
+import json
+import math
+import os
+import re
 import shlex
 import time
 from collections.abc import Callable, Sequence
@@ -8,59 +12,77 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bench.chaos.plan import Blow, Errand, Fault, Kind
+from bench.chaos import calls, hermeses
+from bench.chaos.plan import FREEZES, Blow, Errand, Fault, Kind
 from bench.chaos.relay import Relay
 from bench.chaos.verdict import Verdict
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.bridge import Bridge
-from chips_hermes.sandbox.chips import Chips, Limits, Refused, Room
+from chips_hermes.sandbox.chips import Card, Chips, Limits, Refused, Room
 from chips_hermes.sandbox.hermes import ScratchHermes
-from chips_hermes.sandbox.hermes22 import Hermes22, Settings
-from chips_hermes.sandbox.model import ScriptedModel
+from chips_hermes.sandbox.script import spoken
 
-HERMESES = ("0.19", "0.19+plugin", "0.22")
 ROOMS = 6
 WAITING = 2 * ROOMS  # No more is written while so many messages have no ending.
+LEVELS = (0, 1, 2)  # Of the dial, which the rooms take in turn when there is a plugin.
+HOOK_TIMEOUT = 30  # Hermes 0.22's, after which it skips a plugin's hook.
+HERMES_WAIT = "45"  # So that a turn outlasts a freeze past that timeout, but not by minutes.
+_BEFORE_THE_WAIT = 120  # The bridge's requests take this long, at most, to find Hermes silent.
 
 
 async def play(
     steps: Sequence[Errand | Blow],
     folder: Path,
     *,
-    against: str = "0.19",
+    against: str = "real",
     patience: float = 120,
     tell: Callable[[str], object] = lambda _: None,
 ) -> Verdict:
     """`patience` is how long all rooms may go without an ending before their turns hang."""
-    with ScriptedModel(record=False) as model:
-        hermes = (
-            Hermes22(folder / "hermes", model, settings=Settings(execute=True))
-            if against == "0.22"
-            else ScratchHermes(folder / "hermes", model)
-        )
-        if against == "0.19+plugin" and isinstance(hermes, ScratchHermes):
-            hermes.install_plugin()
+    choice = hermeses.named(against)
+    freezes = any(isinstance(step, Blow) and step.fault in FREEZES for step in steps)
+    wait = os.environ.get("CHIPS_HERMES_WAIT") or (HERMES_WAIT if freezes else "")
+    with calls.NumberingModel() as model:
+        hermes = choice.make(folder / "hermes", model)
         # On a busy machine a Stop takes a while to reach the bridge.
         chips = Chips(Limits(wait=patience, crossing=15))
         async with hermes, chips, Relay(hermes, folder / "relay") as relay:
-            with Bridge(folder / "bridge", relay.home) as bridge:
-                return await _Storm(chips, bridge, hermes, relay).play(steps, tell)
+            verdict = Verdict(hermes=await choice.label(hermes), plugin=choice.plugin)
+            tell(f"This is {verdict.hermes}.")
+            with Bridge(folder / "bridge", relay.home, env={"CHIPS_HERMES_WAIT": wait}) as bridge:
+                await _Storm(chips, bridge, hermes, relay, model, verdict).play(steps, tell)
+            return verdict
 
 
 class _Storm:
+    """Holds the rooms of one round, and the faults that are under way."""
+
     def __init__(
-        self, chips: Chips, bridge: Bridge, hermes: ScratchHermes | Hermes22, relay: Relay
+        self,
+        chips: Chips,
+        bridge: Bridge,
+        hermes: hermeses.Hermes,
+        relay: Relay,
+        model: calls.NumberingModel,
+        verdict: Verdict,
     ) -> None:
         self._chips, self._bridge, self._hermes, self._relay = chips, bridge, hermes, relay
         self._sent: dict[Room, list[Errand]] = {}
-        self._verdict = Verdict()
+        self._levels: dict[Room, int] = {}
+        self._verdict = verdict
+        self._timeline = calls.Timeline(model.called_at)
         self._outages = asyncio.TaskGroup()
         self._hermes_up, self._chips_up = asyncio.Lock(), asyncio.Lock()
 
-    async def play(self, steps: Sequence[Errand | Blow], tell: Callable[[str], object]) -> Verdict:
+    async def play(self, steps: Sequence[Errand | Blow], tell: Callable[[str], object]) -> None:
         chips, began = self._chips, time.monotonic()
         await self._bridge.start(chips.link())
         for number in range(ROOMS):
-            self._sent[await chips.room_with_agent(f"Room {number}")] = []
+            room = await chips.room_with_agent(f"Room {number}")
+            self._sent[room] = []
+            if self._verdict.plugin:
+                self._levels[room] = LEVELS[number % len(LEVELS)]
+                room.set_autonomy(self._levels[room])
         chips.subscribe(self._react)
         async with self._outages:
             with suppress(TimeoutError):  # The verdict names the turns that hang.
@@ -77,12 +99,35 @@ class _Storm:
                 await self._until_fewer_than(1)
         with suppress(TimeoutError):
             await chips.until(lambda: not chips.faults, timeout=15)
+        await self._until_hermes_is_idle()
+        self._note_stops()
         for room, errands in self._sent.items():
-            marks = self._marks(room).read_text().split() if self._marks(room).exists() else []
-            self._verdict.judge(room, errands, [int(mark) for mark in marks])
+            marks = calls.marked_in(self._marks(room))
+            self._verdict.judge(room, errands, marks, self._timeline, self._levels.get(room))
         if chips.faults:
             self._verdict.breaches["faults in Chips"] = chips.faults
-        return self._verdict
+
+    async def _until_hermes_is_idle(self) -> None:
+        """Let the runs that outlived their turns in a freeze do whatever they are going to."""
+        if not self._timeline.freezes:
+            return
+        with suppress(TimeoutError):
+            async with (
+                asyncio.timeout(self._chips.limits.wait),
+                http_client(self._hermes.url, self._hermes.key) as client,
+            ):
+                idle_looks = 0
+                while idle_looks < 3:  # A request that waited in its socket is no run at first.
+                    await asyncio.sleep(1)
+                    checks = (await client.get("/health/detailed")).json()["readiness"]["checks"]
+                    busy = checks["background_queues"]["active_api_runs"]
+                    idle_looks = 0 if busy else idle_looks + 1
+
+    def _note_stops(self) -> None:
+        for run, at in self._relay.stopped_at.items():
+            words = spoken(json.loads(self._relay.asked.get(run, b"{}")).get("input", ""))
+            if named := re.match(r"Errand (\d+)\.", words):
+                self._timeline.stop_sent_at.setdefault(int(named[1]), at)
 
     def _marks(self, room: Room) -> Path:
         return self._hermes.work / f"{list(self._sent).index(room)}.marks"
@@ -96,7 +141,12 @@ class _Storm:
             return sum(map(self._waiting, self._sent))
 
         while (before := waiting()) >= count:
-            await self._chips.until(lambda: waiting() < before)
+            began = time.monotonic()
+            try:
+                await self._chips.until(lambda: waiting() < before)
+            except TimeoutError:
+                if all(thaw < began for _, thaw in self._timeline.freezes):
+                    raise
 
     def _react(self, event: dict[str, Any]) -> None:
         if event["type"] not in ("approval.request", "run.started"):
@@ -106,9 +156,7 @@ class _Storm:
             run = self._chips.workspace.runs[event["run_id"]]
             with suppress(Refused):  # It has ended, or expired, meanwhile.
                 if event["type"] == "approval.request":
-                    card = self._chips.workspace.cards[event["approval_id"]]
-                    shown = f"echo {errand.number} >>" in card.text
-                    card.approve() if shown and errand.kind is not Kind.DENIED else card.deny()
+                    self._answer(self._chips.workspace.cards[event["approval_id"]])
                 elif errand.kind is Kind.STOPPED:
                     run.stop()
 
@@ -118,6 +166,17 @@ class _Storm:
             if goal.startswith(errand.name):
                 asyncio.get_running_loop().call_later(errand.pause, act)
                 break
+
+    def _answer(self, card: Card) -> None:
+        """Answer by the command that the card shows, whichever turn it has come up in."""
+        room, call = card.run.room, calls.shown_in(card.text)
+        wanted = {errand.number for errand in self._sent[room] if errand.kind is not Kind.DENIED}
+        if call is None or call.errand not in wanted:
+            card.deny()
+            return
+        if call in calls.marked_in(self._marks(room)) and calls.yes_at(room, call) is None:
+            self._timeline.early.add(call)
+        card.approve()
 
     async def _strike(self, blow: Blow) -> None:
         trouble = self._chips.trouble
@@ -144,6 +203,43 @@ class _Storm:
                 self._relay.stall_streams()
             case Fault.KILL_HERMES | Fault.STOP_HERMES:
                 self._outages.create_task(self._restart_hermes(blow.fault is Fault.KILL_HERMES))
+            case Fault.FREEZE_TO_FAILURE | Fault.FREEZE_PAST_HOOKS | Fault.FREEZE_BRIEFLY:
+                await self._freeze_hermes(blow)
+
+    async def _freeze_hermes(self, blow: Blow) -> None:
+        """Return once Hermes is frozen, so that it happens amid the messages before the blow."""
+        if not isinstance(hermes := self._hermes, ScratchHermes):
+            raise TypeError("Only a real Hermes can be frozen.")
+        frozen = asyncio.Event()
+
+        async def freeze() -> None:
+            async with self._hermes_up:
+                with hermes.frozen():
+                    began = time.monotonic()
+                    self._timeline.freezes.append((began, math.inf))
+                    frozen.set()
+                    await self._last_out(blow)
+                    self._timeline.freezes[-1] = (began, time.monotonic())
+
+        self._outages.create_task(freeze())
+        await frozen.wait()
+
+    async def _last_out(self, blow: Blow) -> None:
+        if blow.fault is not Fault.FREEZE_TO_FAILURE:
+            least = HOOK_TIMEOUT + 1 if blow.fault is Fault.FREEZE_PAST_HOOKS else 0
+            await asyncio.sleep(least + 4 * blow.pause)
+            return
+        going = [run for room in self._sent for run in room.live_runs]
+        # Each kill of the bridge starts its wait afresh, and they end when the rooms are full.
+        longest = float(self._bridge.env["CHIPS_HERMES_WAIT"]) + _BEFORE_THE_WAIT
+        try:
+            await self._chips.until(
+                lambda: all(run.ended_at for run in going),
+                timeout=longest + self._chips.limits.wait,
+            )
+        except TimeoutError:
+            hung = (f"{run} outlasted a frozen Hermes." for run in going if not run.ended_at)
+            self._verdict.breaches["hanging"] += hung
 
     async def _take_chips_away(self, seconds: float) -> None:
         async with self._chips_up:

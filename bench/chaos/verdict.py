@@ -1,14 +1,17 @@
 """Judges a room by what Chips shows in it and by the marks that its commands left."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from bench.chaos.calls import Call, Timeline, yes_at
 from bench.chaos.plan import Errand, Kind
 from chips_hermes.sandbox.chips import Room, Run
 
-BREACHES = ("lost", "doubled", "reordered", "hanging", "run without a yes", "faults in Chips")
+UNASKED, TOO_LATE = "run without a yes", "let through after its turn"
+BREACHES = ("lost", "doubled", "reordered", "hanging", UNASKED, TOO_LATE, "faults in Chips")
 # By words that the room is given. Any other failure counts as a lost turn.
 _HONEST = {
     "Hermes went down": "Hermes went down during the run",
@@ -16,27 +19,59 @@ _HONEST = {
     "may have started": "not known whether Hermes got the run",
     "was not started": "Hermes was away for too long",
 }
+# By words that the model is given in place of a command's output.
+_REFUSED = {
+    "could not be shown": "the ask could not be shown, so it was denied",
+    "cannot tell which room": "the plugin could not place the run, so it refused the call",
+}
 _TIMED_OUT = "the ask timed out in Hermes, and the reply says so"
-_NOT_SHOWN = "the ask could not be shown, so it was denied"
+_ASKS_OF_EVERY_COMMAND = (0, 1)  # Levels of the dial.
 
 
 @dataclass
 class Verdict:
+    """The count of one round."""
+
+    hermes: str = ""
+    plugin: bool = False
     breaches: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     failures: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     answered: int = 0
     stopped: int = 0
+    ran_on: int = 0  # Commands begun after their turn, which only the plugin can prevent.
 
-    def judge(self, room: Room, errands: Sequence[Errand], marks: Sequence[int]) -> None:
+    def judge(
+        self,
+        room: Room,
+        errands: Sequence[Errand],
+        marks: Sequence[Call],
+        timeline: Timeline,
+        level: int | None = None,
+    ) -> None:
+        """Count a room's errands. `level` is where its dial stands, if that is in force."""
+        abandoned = set()  # Their runs went on beside the next turn's, so in no order.
         for errand in errands:
             runs = [run for run in room.runs if run.goal.startswith(errand.name)]
             replies = sum(reply.text.count(errand.name) for reply in room.replies)
-            marked = marks.count(errand.number)
+            ran = [call for call in marks if call.errand == errand.number]
+            marked = len(ran)
             story = f"{errand.name} {errand.kind}, {marked} marks, {runs}"
-            allowed = any(card.decision == "approved" for run in runs for card in run.cards)
-            if marked and errand.guarded and not allowed:
-                self.breaches["run without a yes"].append(story)
+            asks = errand.guarded or level in _ASKS_OF_EVERY_COMMAND
+            over_at = _over_at(errand, runs[0], timeline) if runs else math.inf
+            if timeline.noticed(over_at) > over_at:
+                abandoned.add(errand.number)
+            for call in ran:
+                yes = yes_at(room, call)
+                if asks and (yes is None or call in timeline.early):
+                    self.breaches[UNASKED].append(story)
+                # It cannot have been let through before Hermes had the call, and the yes it needed.
+                ready = max(timeline.called_at[call.number], (yes or 0) if asks else 0)
+                if timeline.noticed(ready) > over_at:
+                    if self.plugin:
+                        self.breaches[TOO_LATE].append(story)
+                    else:
+                        self.ran_on += 1
             if max(len(runs), replies, marked) > 1:
                 self.breaches["doubled"].append(story)
             elif not runs:
@@ -48,7 +83,8 @@ class Verdict:
 
         endings = sorted((run for run in room.runs if run.ended_at), key=lambda r: r.ended_at or 0)
         ended = [e.number for run in endings for e in errands if run.goal.startswith(e.name)]
-        for what, numbers in (("ending", ended), ("mark", marks)):
+        in_turn = [call.errand for call in marks if call.errand not in abandoned]
+        for what, numbers in (("ending", ended), ("mark", in_turn)):
             for first, second in pairwise(numbers):
                 if first > second:
                     self.breaches["reordered"].append(
@@ -69,8 +105,9 @@ class Verdict:
             return False
         elif marked or denied:
             self.answered += 1
-        elif errand.guarded and "BLOCKED" in run.reply:
-            self.failures[_NOT_SHOWN if "could not be shown" in run.reply else _TIMED_OUT] += 1
+        elif (errand.guarded or self.plugin) and "BLOCKED" in run.reply:
+            kinds = (_REFUSED[words] for words in _REFUSED if words in run.reply)
+            self.failures[next(kinds, _TIMED_OUT)] += 1
         else:
             return False
         return True
@@ -79,15 +116,32 @@ class Verdict:
         def listed(counts: Counter[str]) -> list[str]:
             return [f"{count:10}  {name}" for name, count in counts.most_common()]
 
+        ran_on = f"{self.ran_on:6}  begun after their turn, with no plugin to refuse them"
         return "\n".join(
             [
+                f"On {self.hermes}:",
                 f"{self.faults.total():6}  faults",
                 *listed(self.faults),
                 f"{self.answered:6}  answered",
                 f"{self.stopped:6}  stopped by the person",
                 f"{self.failures.total():6}  honest failures",
                 *listed(self.failures),
+                *([] if self.plugin else [ran_on]),
                 *(f"{len(self.breaches.get(name, ())):6}  {name}" for name in BREACHES),
                 *(f"{name}: {each}" for name in BREACHES for each in self.breaches.get(name, ())),
             ]
         )
+
+
+def _over_at(errand: Errand, run: Run, timeline: Timeline) -> float:
+    """Give a time by which the bridge knew that a turn had failed or was stopped.
+
+    A Stop ends the run in Chips at once, but the bridge may be away. It has heard once it tells
+    Hermes to stop, or starts the room's next turn.
+    """
+    if run.state == "failed":
+        return run.ended_at or math.inf
+    if run.state != "cancelled":
+        return math.inf
+    later = (each.started_at for each in run.room.runs if each.started_at > run.started_at)
+    return min([timeline.stop_sent_at.get(errand.number, math.inf), *later])

@@ -9,10 +9,11 @@ Making one only writes its home. No method is tied to an event loop.
 
 import asyncio
 import contextlib
+import secrets
 import signal
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -105,6 +106,7 @@ class ScratchHermes(HermesHome):
             while child.exit_code is None and time.monotonic() < deadline:
                 with contextlib.suppress(httpx.TransportError):
                     if (await client.get("/v1/models")).is_success:
+                        await self._give_keys(client)
                         return
                 await asyncio.sleep(0.1)
         await self.kill()
@@ -113,6 +115,15 @@ class ScratchHermes(HermesHome):
             f"The scratch Hermes did not start: {said}",
             f"Check that this runs: {self.executable} --version",
         )
+
+    async def _give_keys(self, client: httpx.AsyncClient) -> None:
+        """Give a key of its own to each new profile for which Hermes refuses the gateway's."""
+        for name in self.keys.keys() - {"default"}:
+            env = self.profile_home(name) / ".env"
+            is_new = env.exists() and not env.read_bytes()
+            if is_new and (await client.get(f"/p/{name}/v1/models")).status_code == 401:
+                self.keys[name] = secrets.token_hex(24)
+                env.write_text(f"API_SERVER_KEY={self.keys[name]}\n")
 
     async def stop(self) -> None:
         """SIGTERM, then SIGKILL if it lingers."""
@@ -127,6 +138,17 @@ class ScratchHermes(HermesHome):
         if self._child:
             self._child.close()
             self._child = None
+
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Suspend the gateway for the block. The commands that it has started go on."""
+        if (child := self._child) is None:
+            raise HermesError("The scratch Hermes is not running.", "Start it first.")
+        child.send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            child.send(signal.SIGCONT)
 
     async def restart(self) -> None:
         await self.stop()

@@ -11,6 +11,7 @@ import asyncio
 import contextlib
 import itertools
 import json
+import re
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -23,7 +24,7 @@ from aiohttp import web
 
 from chips_hermes.sandbox import script
 from chips_hermes.sandbox.loopback import HOST, LoopThread
-from chips_hermes.sandbox.script import Step
+from chips_hermes.sandbox.script import Call, Step
 from chips_hermes.sandbox.waiting import PATIENCE, until
 
 NAME = "scripted"
@@ -32,6 +33,8 @@ TITLE = "Scripted conversation"
 SUMMARY = "## Goal\nThe earlier turns, as the scripted model summed them up."
 # Hermes speaks as the user when it prods a model that answered nothing.
 _PRODS = ("You just executed tool calls", "[System:")
+_STEER = "[OUT-OF-BAND USER MESSAGE"
+_LISTED = re.compile(r"^- ([\w.-]+)(?::|$)", re.MULTILINE)
 
 Message = dict[str, Any]
 
@@ -41,6 +44,11 @@ def _text(message: Message) -> str:
     if isinstance(content, list):
         return "\n".join(part.get("text", "") for part in content)
     return str(content)
+
+
+def _is_a_request(words: str) -> bool:
+    """Tell a message from a prod, or from a steer with no script, after which a script goes on."""
+    return script.has_markers(words) if words.startswith(_STEER) else not words.startswith(_PRODS)
 
 
 @dataclass
@@ -63,6 +71,13 @@ class Request:
         return [each["function"]["name"] for each in self.body.get("tools") or []]
 
     @property
+    def deferred_tools(self) -> list[str]:
+        """The tools that Hermes only lists, and that are reached through `tool_call`."""
+        offered = (each["function"] for each in self.body.get("tools") or [])
+        search = next((each for each in offered if each["name"] == "tool_search"), {})
+        return _LISTED.findall(search.get("description", ""))
+
+    @property
     def system(self) -> str:
         return "\n".join(_text(m) for m in self.messages if m["role"] in ("system", "developer"))
 
@@ -77,7 +92,7 @@ class Request:
     def _newest(self) -> int:
         messages = self.messages
         for index in reversed(range(len(messages))):
-            if messages[index]["role"] == "user" and not _text(messages[index]).startswith(_PRODS):
+            if messages[index]["role"] == "user" and _is_a_request(_text(messages[index])):
                 return index
         return -1
 
@@ -193,6 +208,7 @@ class ScriptedModel:
             return self._aside(request)
         steps = script.parse(self._script_for(request))
         step = steps[min(request.step, len(steps) - 1)]
+        step.calls = [_as_offered(call, request) for call in step.calls]
         for name in step.holds:
             await self.hold(name).wait()
         # Hermes asks again after an error or an empty answer, and must then get the same.
@@ -289,6 +305,17 @@ class ScriptedModel:
             }
             for index, call in enumerate(step.calls)
         ]
+
+
+def _as_offered(call: Call, request: Request) -> Call:
+    """Make a call in the way that this Hermes offers its tool, if it does."""
+    names = call.name.split("|")
+    for name in names:
+        if name in request.tools:
+            return Call(name, call.arguments)
+        if name in request.deferred_tools:
+            return Call("tool_call", {"calls": [{"name": name, "arguments": call.arguments}]})
+    return Call(names[0], call.arguments)
 
 
 async def paced(step: Step) -> AsyncIterator[str]:

@@ -1,11 +1,12 @@
 r"""The scripts that the scripted model obeys: markers in a person's words.
 
     [[run CMD]]            call the terminal
-    [[tool NAME {json}]]   call any tool
+    [[tool NAME {json}]]   call any tool. OLD|NEW names one that Hermes has renamed.
     [[and]]                between two calls: make both in one step
     [[say TEXT]]           words. Before a call they are interim words; last, the answer.
                            \n, \r, \t, \\ and \xNN are escapes. [[say]] answers nothing at all.
-    [[repeat N TEXT]]      TEXT, N times over
+    [[repeat N TEXT]]      TEXT, N times over. {n} in it counts them, for Hermes may take a long
+                           exact repeat for a model in a loop.
     [[stream N RATE]]      N words, a delta each, RATE a second
     [[result]]             say what the last tool returned
     [[think TEXT]]         reasoning content
@@ -30,6 +31,8 @@ _OPENING = re.compile(
 )
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|[nrt\\])")
 _SPEAKER = re.compile(r" says:[ \t]*$", re.MULTILINE)
+_HEADING = re.compile(r"^(?=\[Chips, )", re.MULTILINE)
+_CALLED_OFF = re.compile(r"^(?!>).*(\bis over\b|[Dd]o not carry it on)", re.MULTILINE)
 
 
 @dataclass
@@ -66,9 +69,18 @@ def tool(name: str, /, **arguments: Any) -> str:
 
 
 def spoken(message: str) -> str:
-    """A person's words, less the notes and quoted context that the bridge puts before them."""
-    speaker = _SPEAKER.search(message)
-    return message[speaker.end() :].strip() if speaker else message
+    """A person's words, less the notes and quoted context that the bridge puts before them.
+
+    Hermes may join a request that it never answered to the next. A model then does both, unless a
+    note calls the earlier one off.
+    """
+    asked: list[str] = []
+    for request in filter(None, _HEADING.split(message)):
+        speaker = _SPEAKER.search(request)
+        if _CALLED_OFF.search(request[: speaker.start()] if speaker else request):
+            asked.clear()
+        asked.append(request[speaker.end() :].strip() if speaker else request)
+    return "\n\n".join(asked)
 
 
 def has_markers(words: str) -> bool:
@@ -112,7 +124,9 @@ def _apply(step: Step, name: str, body: str) -> None:
         case "say":
             step.text = said + _unescape(body)
         case "repeat":
-            step.text = said + _unescape(rest) * int(first)
+            step.text = said + "".join(
+                _unescape(rest).replace("{n}", str(number)) for number in range(int(first))
+            )
         case "stream":
             step.text = said + "".join(f"w{number} " for number in range(int(first)))
             step.rate = float(rest)

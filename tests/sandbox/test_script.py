@@ -22,6 +22,7 @@ def asking(*messages, tools=True):
         ("[[say MEDIA:a.txt[[as_document]]]]", "MEDIA:a.txt[[as_document]]"),
         ("[[say an open [ bracket]] and more", "an open [ bracket"),
         ("[[repeat 3 ab]][[say !]]", "ababab!"),
+        ("[[repeat 3 a{n}]]", "a0a1a2"),
         ("[[say never closed", "Noted."),
         ("[[saying is not a marker]]", "Noted."),
     ],
@@ -74,3 +75,35 @@ async def test_side_calls_are_answered_and_kept_apart():
     ]
     assert (title.startswith(TITLE), verdict, summary) == (True, "ESCALATE", SUMMARY)
     assert (len(model.side_requests), model.requests) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("note", "commands"),
+    [
+        ("", ["pay", "date"]),
+        ("Your last turn is over.", ["date"]),
+        ("Meanwhile, in the room:\n> The party is over.", ["pay", "date"]),
+    ],
+)
+def test_a_request_that_is_joined_to_the_next_is_done_again_unless_a_note_calls_it_off(
+    note, commands
+):
+    first = "[Chips, Mon]\n\nAnn (owner) says:\n[[run pay]]"
+    joined = f"{first}\n\n[Chips, Tue]\n\n{note}\n\nAnn (owner) says:\nIt is over. [[run date]]"
+    steps = parse(spoken(joined))
+    assert [call.arguments["command"] for step in steps for call in step.calls] == commands
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("old|terminal", Call("terminal", {})),
+        ("old|new", Call("tool_call", {"calls": [{"name": "new", "arguments": {}}]})),
+        ("unknown", Call("unknown", {})),
+    ],
+)
+async def test_a_tool_is_called_in_the_way_that_hermes_offers_it(name, call):
+    body = asking(("user", tool(name)))
+    search = {"name": "tool_search", "description": "Catalog:\n- new: Does it.\n- other"}
+    body["tools"].append({"function": search})
+    assert (await ScriptedModel().reply(body)).calls == [call]
