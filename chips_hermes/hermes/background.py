@@ -17,6 +17,7 @@ _SCHEDULERS = frozenset({"cronjob", "cronjob_manage", "tool_call"})
 TOOLS = _SCHEDULERS | {"delegate_task"}
 
 _MARK = re.compile(r"\b(ref [0-9a-z]{12})\.\d+\]")
+_HEADING = re.compile(r"^\[Chips, [^\]\n]*" + _MARK.pattern, re.MULTILINE)
 _REPORT = re.compile(r"\[ASYNC DELEGATION (?:BATCH )?COMPLETE — ([^\]\s]+)\]")
 _SECTION = re.compile(
     r"^--- (?:RESULT|(ERROR)|. TASK \d+/\d+(?:: (.*?))?  \(status=(\w+)[^\n]*\)) ---$",
@@ -56,8 +57,8 @@ def left_by(messages: Sequence[Message], mark: str) -> Left | None:
     """
     turn, ours, rows = mark.rpartition(".")[0], False, []
     for message in messages:
-        if message.get("role") == "user" and (found := _MARK.search(history.text_of(message))):
-            ours = found[1] == turn
+        if message.get("role") == "user" and (begun := _turn_begun_by(history.text_of(message))):
+            ours = begun == turn
         if ours:
             rows.append(message)
     if not rows:
@@ -73,6 +74,15 @@ def left_by(messages: Sequence[Message], mark: str) -> Left | None:
             named = (unit.get("delegation_id") for unit in units if isinstance(unit, dict))
             left.delegations.extend(each for each in named if isinstance(each, str))
     return left
+
+
+def _turn_begun_by(text: str) -> str | None:
+    """Give the newest turn that a message names.
+
+    Hermes joins an unanswered request to the next, and a summary quotes the newest request first.
+    """
+    marks: list[str] = _HEADING.findall(text)[-1:] or _MARK.findall(text)
+    return marks[0] if marks else None
 
 
 def _results(rows: Sequence[Message]) -> Iterator[tuple[str, dict[str, Any]]]:

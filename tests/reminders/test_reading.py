@@ -56,6 +56,13 @@ def test_a_turn_claims_only_the_jobs_that_it_created_itself_in_any_of_its_runs()
     assert background.left_by(messages[:3], mark(OURS)) is None
 
 
+def test_a_job_is_the_later_turns_where_hermes_has_joined_an_unanswered_request_to_it():
+    joined = {"role": "user", "content": f"{asked(THEIRS)['content']}\n\n{asked(OURS)['content']}"}
+    messages = [joined, *called("cronjob", made("ours"))]
+    assert [job.job_id for job in background.left_by(messages, mark(OURS)).jobs] == ["ours"]
+    assert background.left_by(messages, mark(THEIRS)) is None
+
+
 def test_each_unit_of_a_split_delegation_is_waited_for():
     units = [{"delegation_id": "d-1"}, {"delegation_id": "d-2"}]
     result = {"status": "dispatched", "delegation_id": "d", "units": units}
