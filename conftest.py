@@ -1,6 +1,7 @@
 """Fixtures for tests/ and e2e/. Every test has a temporary HOME and a clean environment."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,18 @@ def hermes(tmp_path_factory, model, hermes_bin):
     block_on(hermes.close())
     ran_a_job = any(hermes.home.glob("cron/output/*"))
     assert not ran_a_job, "A test ran a job on the shared Hermes. 0.19 then declines every consent."
+
+
+@pytest.fixture
+def consents(any_hermes):
+    """Skips a test of `consent.TOOLS` on a Hermes that was installed without its extra "mcp"."""
+    if isinstance(any_hermes, ScratchHermes):
+        python = any_hermes.executable.with_name("python3")
+        lacks = (
+            "import importlib.util as u; print(u.find_spec('gateway') and not u.find_spec('mcp'))"
+        )
+        if python.exists() and subprocess.check_output([python, "-Ic", lacks]).strip() == b"True":
+            pytest.skip('this Hermes was installed without its extra "mcp", so it has no consents')
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.chips import CAPABILITIES
 from e2e.traces import Sessions, say_again, shown
 
@@ -52,6 +53,9 @@ async def test_a_profile_that_the_default_one_would_answer_for_is_refused_at_sta
     chips, make_bridge, make_hermes
 ):
     hermes = await make_hermes(profiles=["research"], multiplex=False)
+    async with http_client(hermes.url, hermes.key) as http:
+        if (await http.get("/p/nobody/v1/models")).status_code == 404:
+            pytest.skip("this Hermes never lets its default profile answer for another")
     bridge = make_bridge(hermes, {"agents": [{}, {"profile": "research"}]})
 
     done = await bridge.run("start", env={"CHIPS_JOIN_LINK": chips.link()})

@@ -83,7 +83,7 @@ async def test_a_rule_may_say_yes(chips, room, victim):
     assert (run.cards[0].decided_by, victim.exists()) == ("rule", False)
 
 
-async def test_two_consents_at_once_each_get_their_own_answer(room, model):
+async def test_two_consents_at_once_each_get_their_own_answer(consents, room, model):
     room.say(f"Twice {BOTH}")
     run = await room.next_run()
     for _ in "AB":

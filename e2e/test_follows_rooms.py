@@ -166,7 +166,7 @@ async def test_a_room_deleted_without_its_agent_leaves_the_session_until_the_age
     await wiped(bridge, said)
     await sessions.become(session, "archived")
     assert (await chips.open_room("Next", agent).turn("Free again?")).state == "done"
-    assert await sessions.holding(said) == [session]
+    assert await sessions.shows(session, said)
 
     agent.delete()
     await sessions.become(session, "gone")

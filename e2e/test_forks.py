@@ -109,8 +109,9 @@ async def test_an_ask_heard_twice_forks_once(chips, start_bridge, hermes, model)
 
     assert "the-copys-own" in (await shown(model, second)).text
     assert [agent.forked_from for agent in chips.agents].count(first.agent) == 1
-    # 0.19 shows an original's messages as its fork's, so this counts the forks.
-    assert len(await Sessions(hermes).holding(said)) == 1
+    # 0.19 shows an original's messages as its fork's, and a later Hermes as its own.
+    originals = 1 if await hermes.supports("runs_idempotency") else 0
+    assert len(await Sessions(hermes).holding(said)) == originals + 1
 
 
 async def test_an_ask_made_while_the_bridge_was_off_is_answered_unless_it_has_lapsed(
@@ -230,7 +231,7 @@ async def test_a_compressed_session_forks_from_its_latest_id(
     await first.turn("oldest-words")
     oldest = await sessions.of("oldest-words")
     for _ in range(4):
-        await first.turn("filler [[repeat 6000 lorem ]]")
+        await first.turn("filler [[repeat 3700 lorem{n} ]]")
     # An earlier fork, in the very turn that compresses, must not hide the compression.
     gate = model.hold()
     first.say(f"{gate} [[usage 120000 10]] [[run true]] [[say Compressed.]]")

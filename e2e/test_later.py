@@ -1,6 +1,8 @@
 """Reminders, repeating jobs and late sub-agents. Every job here is run by the real Hermes."""
 
+import asyncio
 import json
+import math
 import sqlite3
 import time
 import uuid
@@ -15,6 +17,7 @@ from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.script import say, tool
 from chips_hermes.sandbox.waiting import block_on, until
 
+CRON = "cronjob|cronjob_manage"
 TICK = 150  # The gateway looks for due jobs once a minute.
 ZONE = ZoneInfo("Pacific/Chatham")  # Where no test machine is.
 
@@ -31,11 +34,17 @@ class Cron:
 
     async def fire(self, name):
         """The scheduler's own firing, without the wait for its tick."""
-        script = tool("cronjob", action="run", job_id=name) + "[[result]]"
+        before = (await self.jobs())[name]["last_run_at"]
+        script = tool(CRON, action="run", job_id=name) + "[[result]]"
         body = {"input": script, "session_id": uuid.uuid4().hex}
         run = (await self.http.post("/v1/runs", json=body)).json()["run_id"]
         events = await self.http.get(f"/v1/runs/{run}/events", timeout=TICK)
         assert r"\"executed\": true" in events.text
+        async with asyncio.timeout(TICK):  # Hermes may run it in the background.
+            while (job := (await self.jobs()).get(name)) and (
+                job["last_run_at"] == before or not job["latest_execution"]["finished_at"]
+            ):
+                await asyncio.sleep(0.1)
 
     async def sessions(self, job):
         answer = await self.http.get("/api/sessions?source=cron&limit=200")
@@ -70,7 +79,7 @@ def ann(chips):
 def create(name, prompt="", schedule=None, **more):
     """By default a one-off job that is due at once."""
     schedule = schedule or datetime.now(ZONE).isoformat()
-    return tool("cronjob", action="create", name=name, prompt=prompt, schedule=schedule, **more)
+    return tool(CRON, action="create", name=name, prompt=prompt, schedule=schedule, **more)
 
 
 def later(room):
@@ -104,9 +113,22 @@ async def claimed(bridge, count):
     await until(seen, f"the bridge to watch {count} jobs")
 
 
+def stored(hermes):
+    return json.loads((hermes.home / "cron" / "jobs.json").read_text())["jobs"]
+
+
 def stored_paused(hermes, name):
-    jobs = json.loads((hermes.home / "cron" / "jobs.json").read_text())["jobs"]
-    return any(job["name"] == name and not job["enabled"] for job in jobs)
+    return any(job["name"] == name and not job["enabled"] for job in stored(hermes))
+
+
+def unheard(bridge, hermes):
+    """What is owed, less the jobs that are over and heard, which Hermes may go on listing."""
+    over = {
+        job["id"]: datetime.fromisoformat(job["last_run_at"]).timestamp()
+        for job in stored(hermes)
+        if job["state"] == "completed"
+    }
+    return [each for each in owed(bridge) if each["since"] < over.get(each["id"], math.inf)]
 
 
 @pytest.mark.slow
@@ -123,19 +145,17 @@ async def test_each_job_that_the_scheduler_fires_comes_back_once_where_it_was_as
     stranger = (await cron.http.post("/api/jobs", json=outside)).json()["job"]["id"]
     await cron.http.post(f"/api/jobs/{stranger}/run")
 
-    await home.turn(
-        create("call", say("Call the dentist.")) + tool("cronjob", action="list"), by=ann
-    )
+    await home.turn(create("call", say("Call the dentist.")) + tool(CRON, action="list"), by=ann)
     await desk.turn(
         create("quiet", say("[SILENT]"))
         + create("broken @all", "[[fail 400]]")
-        + create("long", "[[say # Log\\n]][[repeat 8000 one line.\\n]]")
+        + create("long", "[[say # Log\\n]][[repeat 6000 {n} one line.\\n]]")
         + create("file", say(f"Here it is.\nMEDIA:{report}"))
         + create("disk", script="disk.sh", no_agent=True)
-        + tool("cronjob", action="update", job_id="outside", name="outside")
+        + tool(CRON, action="update", job_id="outside", name="outside")
     )
     reminder = await heard(home, "dentist", TICK)
-    await until(lambda: not owed(bridge), "every job to be heard and forgotten", TICK)
+    await until(lambda: not unheard(bridge, hermes), "every job to be heard", TICK)
     await model.heard("Not for Chips.")
     await bridge.restart()
     await home.turn("What did you remind me of?")
@@ -150,7 +170,7 @@ async def test_each_job_that_the_scheduler_fires_comes_back_once_where_it_was_as
     assert {each.by for each in later(desk)} == {desk.agent}
     long = [text for text in texts(desk) if "one line." in text]
     assert len(long) == 2 and long[0].startswith("@You\n\n# Log\n")
-    assert sum(text.count("one line.") for text in long) == 8000
+    assert sum(text.count("one line.") for text in long) == 6000
     failed, disk, file = sorted(
         (each for each in later(desk) if each.text not in long),
         key=lambda each: ("failed" not in each.text, each.text),
@@ -195,7 +215,7 @@ async def test_a_job_arrives_once_over_http_alone_wherever_the_bridge_was_killed
     failure, tea = sorted(texts(room))
     assert tea == "@Ann Tea."
     assert "(Pacific/Chatham), the job `bad` failed. It came to no answer." in failure
-    assert owed(bridge) == []
+    assert unheard(bridge, hermes) == []
 
 
 async def test_hundreds_of_missed_firings_are_a_few_posts_that_say_when(
@@ -231,7 +251,7 @@ async def test_hundreds_of_missed_firings_are_a_few_posts_that_say_when(
     assert newest == "@Ann Reading now."
 
     await cron.fire("watch")
-    await room.turn(tool("cronjob", action="list"), by=ann)
+    await room.turn(tool(CRON, action="list"), by=ann)
     await room.until(lambda: len(later(room)) > 6)
     assert texts(room)[6:] == ["@Ann Reading now."]
 
@@ -249,7 +269,7 @@ async def test_an_hour_in_hermess_zone_is_told_in_the_persons(chips, bridge, cro
     due = datetime.fromisoformat((await cron.jobs())["morning"]["next_run_at"]).astimezone(ZONE)
     assert f"Jul at {due:%H:%M} (Pacific/Chatham)" in told.text and f"{due:%H:%M}" != "09:00"
 
-    await room.turn(tool("cronjob", action="remove", job_id="theirs"), by=ann)
+    await room.turn(tool(CRON, action="remove", job_id="theirs"), by=ann)
     await claimed(bridge, 2)
     assert later(room) == [told]
 
@@ -266,7 +286,7 @@ async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_i
     made = [job["id"] for name, job in (await cron.jobs()).items() if "Marmalade" in name]
     other = chips.open_room("Copy")
     await other.ask_for_fork(room.agent).joined()
-    await other.turn(tool("cronjob", action="list"))
+    await other.turn(tool(CRON, action="list"))
 
     room.archive()
     await until(lambda: stored_paused(hermes, "Marmalade daily"), "the job to be paused")
@@ -277,7 +297,7 @@ async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_i
     await heard(room, "Buy marmalade.")
     await until(lambda: not stored_paused(hermes, "Marmalade daily"), "the job to be resumed")
     await cron.fire("Marmalade daily")
-    await room.turn(tool("cronjob", action="list"))
+    await room.turn(tool(CRON, action="list"))
     await heard(room, "Marmalade report.")
     assert (len(later(room)), later(other)) == (2, [])
     assert all([await cron.sessions(job) for job in made])

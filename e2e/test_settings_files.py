@@ -61,7 +61,10 @@ async def test_a_note_that_hermes_makes_shows_up_and_an_edit_of_the_older_text_i
 ):
     files = await files_of(chips.main)
     assert await files.edit("MEMORY.md", "  One.\r\n§\r\n\r\nTwo.\r\n").answered() == "saved"
-    await room.turn(tool("memory", action="replace", target="memory", old_text="Two", content="2."))
+    await room.turn(
+        tool("memory", action="remove", target="memory", old_text="Two")
+        + tool("memory", action="add", target="memory", content="2.")
+    )
     await files.sent(lambda _: files.files["MEMORY.md"]["text"] == "One.\n§\n2.")
 
     with paths["MEMORY.md"].with_name("MEMORY.md.lock").open("a") as lock:

@@ -12,9 +12,13 @@ class Cron:
     def __init__(self, hermes, http):
         self.hermes, self.http = hermes, http
 
-    async def add(self, name, schedule, prompt, under=""):
+    async def add(self, name, schedule, prompt, profile="default"):
         job = {"name": name, "schedule": schedule, "prompt": prompt}
-        return (await self.http.post(f"{under}/api/jobs", json=job)).json()["job"]["id"]
+        under = "" if profile == "default" else f"/p/{profile}"
+        key = {"Authorization": f"Bearer {self.hermes.keys[profile]}"}
+        return (await self.http.post(f"{under}/api/jobs", json=job, headers=key)).json()["job"][
+            "id"
+        ]
 
     async def get(self, job):
         return (await self.http.get(f"/api/jobs/{job}")).json()["job"]
@@ -47,7 +51,7 @@ async def test_jobs_show_up_are_switched_and_report_each_run_even_those_while_th
     assert await setting.sent() == {"jobs": []}
     news = await cron.add("News 📰" * 20, "every 90m", "Read the news.")
     tidy = await cron.add("Tidy", "0 9 1 1 *", "Tidy up. [[say [SILENT]]]")
-    await cron.add("Papers", "every 2h", "Find papers.", under="/p/research")
+    await cron.add("Papers", "every 2h", "Find papers.", profile="research")
     await setting.sent(lambda copy: len(copy["jobs"]) == 3)
     assert (setting.jobs[news]["every"], setting.jobs[tidy]["when"]) == (90, "0 9 1 1 *")
 

@@ -34,10 +34,13 @@ async def test_on_the_real_hermes_a_route_and_an_effort_are_one_agents_and_outla
     assert (copy["model"], copy["own"]) == ("scripted", False)
     assert ids(copy["choices"]) == ["scripted", "deep"]
 
+    _, usual = await asked_with(room, model, "at the start")  # Hermes may name an effort itself.
+    assert usual != "high"
+
     assert await setting.change("deep", "high").answered() == "saved"
     assert (setting.copy["model"], setting.copy["effort"]) == ("deep", "high")
     assert await asked_with(room, model, "first") == ("scripted-large", "high")
-    assert await asked_with(chips.home, model, "second") == ("scripted", None)
+    assert await asked_with(chips.home, model, "second") == ("scripted", usual)
     await bridge.restart()
     assert await asked_with(room, model, "third") == ("scripted-large", "high")
 
@@ -49,7 +52,12 @@ async def test_on_the_real_hermes_a_route_and_an_effort_are_one_agents_and_outla
     assert await asked_with(room, model, "fourth") == ("scripted-2", "low")
 
 
-async def test_with_one_model_and_no_plugin_it_is_read_only_and_says_what_would_help(chips, bridge):
+async def test_with_one_model_and_no_plugin_it_is_read_only_and_says_what_would_help(
+    chips, hermes, start_bridge
+):
+    if await hermes.supports("model_options"):
+        pytest.skip("this Hermes takes an effort with no plugin, so there is always a choice")
+    await start_bridge(hermes)
     copy = await chips.main.model.sent()
     assert copy["choices"] == [{"id": "scripted", "label": "scripted", "efforts": []}]
     assert not copy["editable"] and "model_routes" in copy["why_read_only"]

@@ -52,7 +52,9 @@ async def test_compact_now_has_hermes_sum_up_the_conversation_and_posts_nothing(
     assert room.replies[-1].text == "Busy."
     await room.turn("afterwards")
     request = await model.heard("afterwards")
-    assert SUMMED_UP in request.text and "word3," not in request.text and "word9," in request.text
+    # A summary may quote what people wrote, which has each word once.
+    assert SUMMED_UP in request.text and "word3, word3," not in request.text
+    assert "word9, word9," in request.text
     assert request.text.count("Topic 9.") == 1
     assert len(request.text) < len((await model.heard("Busy.")).text) * 0.6
 

@@ -121,6 +121,8 @@ async def test_overheard_words_go_to_a_running_turn_and_only_then_are_marked_hea
 async def test_words_that_a_running_turn_cannot_take_are_not_marked_and_come_with_its_next(
     together, hermes, model
 ):
+    if await hermes.supports("run_steer"):
+        pytest.skip("every running turn of this Hermes can take words")
     room, gate = await together(hermes), model.hold()
     run, aside = await overhear(room, gate)
 

@@ -3,7 +3,6 @@
 import pytest
 
 from chips_hermes.sandbox import model as scripted
-from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.script import say, tool
 
 
@@ -37,7 +36,8 @@ async def test_a_subagent_is_a_step_with_its_cost(chips, either, any_hermes, mod
     hold = model.hold()
     chips.home.say(f"[[usage 100 0]] {delegate} [[usage 200 0]] {hold}")
     run = await chips.home.next_run()
-    steps = 1 if isinstance(any_hermes, ScratchHermes) else 2  # 0.22 tells of the sub-agent itself.
+    # A Hermes as new as this flag tells of the sub-agent itself.
+    steps = 2 if await any_hermes.supports("runs_idempotency") else 1
     await chips.home.until(lambda: sum(step.status == "done" for step in run.steps) == steps)
     hold.release()
     await run.ended()
@@ -185,10 +185,10 @@ async def test_trouble_is_noticed_with_no_message_to_show_it(chips, start_bridge
 
 
 async def test_an_answer_past_the_limit_is_split_between_paragraphs(room):
-    run = await room.turn(r"[[repeat 9000 A line with a bird 🐦.\n\n]]")
+    run = await room.turn(r"[[repeat 9000 No {n} with a bird 🐦.\n\n]]")
     assert len(run.messages) == 4
     assert all(message.text.rstrip().endswith("🐦.") for message in run.messages)
-    assert run.reply.count("A line with a bird 🐦.") == 9000
+    assert run.reply.count(" with a bird 🐦.") == 9000
 
 
 async def test_a_key_never_reaches_the_room(room, hermes):

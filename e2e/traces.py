@@ -56,12 +56,13 @@ class Sessions:
 
     async def holding(self, words):
         """The ids of the recent sessions that show the words as their own."""
-        found = []
-        for row in (await self._get("", include_children="true", limit=12))["data"]:
-            shown = await self._get(f"/{row['id']}/messages") or {}
-            if shown.get("session_id") == row["id"] and words in json.dumps(shown["data"]):
-                found.append(row["id"])
-        return found
+        rows = (await self._get("", include_children="true", limit=12))["data"]
+        return [row["id"] for row in rows if await self.shows(row["id"], words)]
+
+    async def shows(self, session, words):
+        """Whether a session shows the words as its own. Hermes may not list an archived one."""
+        shown = await self._get(f"/{session}/messages") or {}
+        return shown.get("session_id") == session and words in json.dumps(shown["data"])
 
     async def of(self, words):
         (session,) = await self.holding(words)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from chips_hermes.base.net import http_client
 from chips_hermes.hermes.stream import LARGEST_EVENT
-from chips_hermes.sandbox.hermes22 import Hermes22
 
 NONSENSE = [
     "not JSON {",
@@ -22,6 +22,13 @@ NONSENSE = [
 
 def answer(status, body):
     return b"HTTP/1.1 %d Trap\r\nContent-Length: %d\r\n\r\n%s" % (status, len(body), body)
+
+
+async def resumes_streams(hermes):
+    """No flag tells, but a Hermes that does numbers its events."""
+    async with http_client(hermes.url, hermes.key) as http:
+        run = (await http.post("/v1/runs", json={"input": "Hello."})).json()["run_id"]
+        return '"seq":' in (await http.get(f"/v1/runs/{run}/events")).text
 
 
 @pytest.mark.parametrize("mishap", ["cut", "stall_streams"])
@@ -41,7 +48,7 @@ async def test_an_ask_raised_with_no_stream_becomes_a_card_that_shows_its_comman
     await run.ended()
     assert (run.reply, card.outcome, marks.left) == ("Done.", "executed", ["a", "b"])
     # A resumed stream misses no step, and polling shows none.
-    assert len(run.steps) == (2 if isinstance(any_hermes, Hermes22) else 1)
+    assert len(run.steps) == (2 if await resumes_streams(any_hermes) else 1)
 
 
 async def test_a_yes_whose_answer_is_lost_allows_no_second_command(bridge, room, relay, marks):
@@ -80,7 +87,7 @@ async def test_nonsense_for_an_answer_to_a_start_leaves_no_turn_open(
 ):
     relay.trap("POST /v1/runs ", answer(202, b'{"run_id": 7}'))
     run = await room.turn(f"{marks.leave('a')} [[say Done.]]")
-    if isinstance(any_hermes, Hermes22):
+    if await any_hermes.supports("runs_idempotency"):
         assert (run.reply, marks.left) == ("Done.", ["a"])
     else:
         assert ("may have started" in run.error, marks.left) == (True, [])

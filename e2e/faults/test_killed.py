@@ -4,7 +4,6 @@ import signal
 
 import pytest
 
-from chips_hermes.sandbox.hermes22 import Hermes22
 from chips_hermes.sandbox.waiting import until
 
 START = "POST /v1/runs "
@@ -86,7 +85,7 @@ async def test_a_request_of_unknown_fate_is_repeated_only_where_that_is_harmless
     await bridge.kill()
     await bridge.start()
     run = await (await room.next_run()).ended()
-    if isinstance(any_hermes, Hermes22):
+    if await any_hermes.supports("runs_idempotency"):
         assert (run.reply, marks.left, starts(relay)) == ("Done.", ["a"], 2)
     else:
         assert "may have started" in run.error

@@ -62,7 +62,7 @@ async def test_a_scripted_failure_fails_the_run(any_hermes):
 
 
 @pytest.mark.parametrize(("choice", "said"), [("once", '"published'), ("deny", "not published")])
-async def test_the_mcp_tool_asks_for_consent(any_hermes, choice, said):
+async def test_the_mcp_tool_asks_for_consent(consents, any_hermes, choice, said):
     events = await play(any_hermes, tool(consent.TOOL, what="the report") + "[[result]]", choice)
     [ask] = named(events, "approval.request")
     assert (ask["command"], ask["pattern_key"]) == ("Publish the report?", "mcp_elicitation")
@@ -74,7 +74,7 @@ async def test_a_profile_answers_with_its_own_soul(any_hermes, model):
     assert "You are the research profile." in (await model.heard("who is this")).system
 
 
-async def test_two_consents_are_asked_at_once(any_hermes):
+async def test_two_consents_are_asked_at_once(consents, any_hermes):
     words = tool(consent.TOOL, what="this") + "[[and]]" + tool(consent.SECOND_TOOL, what="that")
     async with http_client(any_hermes.url, any_hermes.key) as client:
         run = (await client.post("/v1/runs", json={"input": words})).json()["run_id"]
@@ -96,11 +96,11 @@ async def test_a_queued_script_plays_through_its_steps_and_only_once(any_hermes,
 
 async def test_a_hold_keeps_the_run_going_until_it_is_released(any_hermes, model):
     gate = model.hold()
-    playing = asyncio.create_task(play(any_hermes, f"{gate} [[repeat 30000 word ]]"))
+    playing = asyncio.create_task(play(any_hermes, f"{gate} [[repeat 30000 w{{n}} ]]"))
     await gate.reached()
     assert not playing.done()
     gate.release()
-    assert (await playing)[-1]["output"].split() == ["word"] * 30000
+    assert (await playing)[-1]["output"].split() == [f"w{n}" for n in range(30000)]
 
 
 async def test_a_killed_hermes_comes_back_at_the_same_address(make_hermes):
