@@ -228,7 +228,8 @@ async def test_a_compressed_session_forks_from_its_latest_id(
     hermes = await make_hermes({"compression": compression})
     await start_bridge(hermes)
     first, sessions = await chips.room_with_agent("Long"), Sessions(hermes)
-    await first.turn("oldest-words")
+    # A summary may quote what people wrote, so the words are the model's.
+    await first.turn("[[say oldest]][[say -words]]")
     oldest = await sessions.of("oldest-words")
     for _ in range(4):
         await first.turn("filler [[repeat 3700 lorem{n} ]]")
@@ -236,7 +237,9 @@ async def test_a_compressed_session_forks_from_its_latest_id(
     gate = model.hold()
     first.say(f"{gate} [[usage 120000 10]] [[run true]] [[say Compressed.]]")
     await gate.reached()
-    assert "oldest-words" in (await shown(model, await fork(chips, first, "Early"))).text
+    # A Hermes as new as this flag gives no new id to a session that a fork has ended.
+    if in_place or not await hermes.supports("runs_idempotency"):
+        assert "oldest-words" in (await shown(model, await fork(chips, first, "Early"))).text
     gate.release()
     await (await first.next_run()).ended()
     await first.turn("newest-words")

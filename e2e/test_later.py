@@ -1,11 +1,9 @@
 """Reminders, repeating jobs and late sub-agents. Every job here is run by the real Hermes."""
 
-import asyncio
 import json
 import math
 import sqlite3
 import time
-import uuid
 from contextlib import closing
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -16,9 +14,8 @@ from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.script import say, tool
 from chips_hermes.sandbox.waiting import block_on, until
+from e2e.firing import CRON, TICK, fire
 
-CRON = "cronjob|cronjob_manage"
-TICK = 150  # The gateway looks for due jobs once a minute.
 ZONE = ZoneInfo("Pacific/Chatham")  # Where no test machine is.
 
 
@@ -33,18 +30,7 @@ class Cron:
         return {job["name"]: job for job in answer.json()["jobs"]}
 
     async def fire(self, name):
-        """The scheduler's own firing, without the wait for its tick."""
-        before = (await self.jobs())[name]["last_run_at"]
-        script = tool(CRON, action="run", job_id=name) + "[[result]]"
-        body = {"input": script, "session_id": uuid.uuid4().hex}
-        run = (await self.http.post("/v1/runs", json=body)).json()["run_id"]
-        events = await self.http.get(f"/v1/runs/{run}/events", timeout=TICK)
-        assert r"\"executed\": true" in events.text
-        async with asyncio.timeout(TICK):  # Hermes may run it in the background.
-            while (job := (await self.jobs()).get(name)) and (
-                job["last_run_at"] == before or not job["latest_execution"]["finished_at"]
-            ):
-                await asyncio.sleep(0.1)
+        await fire(self.http, (await self.jobs())[name]["id"])
 
     async def sessions(self, job):
         answer = await self.http.get("/api/sessions?source=cron&limit=200")
@@ -80,6 +66,11 @@ def create(name, prompt="", schedule=None, **more):
     """By default a one-off job that is due at once."""
     schedule = schedule or datetime.now(ZONE).isoformat()
     return tool(CRON, action="create", name=name, prompt=prompt, schedule=schedule, **more)
+
+
+def tomorrow():
+    """The schedule of a one-off job. A bare "1d" repeats on some releases."""
+    return (datetime.now(ZONE) + timedelta(days=1)).isoformat()
 
 
 def later(room):
@@ -189,7 +180,7 @@ async def test_a_job_arrives_once_over_http_alone_wherever_the_bridge_was_killed
     elsewhere = {"HERMES_HOME": str(tmp_path), "API_SERVER_KEY": hermes.key}
     bridge = await start_bridge(hermes, {"url": hermes.url}, env=elsewhere)
     room, gate = chips.home, model.hold()
-    jobs = create("tea", say("Tea."), "1d") + create("bad", "[[fail 400]]", "1d")
+    jobs = create("tea", say("Tea."), tomorrow()) + create("bad", "[[fail 400]]", tomorrow())
     room.say(f"{gate} {jobs} [[say Set.]]", by=ann)
     run = await room.next_run()
     await gate.reached()
@@ -214,7 +205,10 @@ async def test_a_job_arrives_once_over_http_alone_wherever_the_bridge_was_killed
 
     failure, tea = sorted(texts(room))
     assert tea == "@Ann Tea."
-    assert "(Pacific/Chatham), the job `bad` failed. It came to no answer." in failure
+    assert "(Pacific/Chatham), the job `bad` failed. " in failure and "Ask me again" in failure
+    # Over HTTP, only a job that Hermes still lists has its reason.
+    why = "scripted failure" if "bad" in await cron.jobs() else "It came to no answer."
+    assert why in failure
     assert unheard(bridge, hermes) == []
 
 
@@ -257,9 +251,9 @@ async def test_hundreds_of_missed_firings_are_a_few_posts_that_say_when(
 
 
 async def test_an_hour_in_hermess_zone_is_told_in_the_persons(chips, bridge, cron, ann):
-    room, tomorrow = chips.home, datetime.now(ZONE) + timedelta(days=1)
+    room = chips.home
     await room.turn(
-        create("theirs", "Ring.", tomorrow.isoformat())
+        create("theirs", "Ring.", tomorrow())
         + create("often", "Ring.", "every 1d")
         + create("morning", "Ring.", "0 9 1 7 *"),
         by=ann,
@@ -280,7 +274,7 @@ async def test_a_rooms_jobs_stay_its_own_wait_while_it_is_archived_and_go_when_i
     room = await chips.room_with_agent("Plans")
     await room.turn(
         create("Marmalade daily", say("Marmalade report."), "every 1d")
-        + create("Marmalade once", say("Buy marmalade."), "1d")
+        + create("Marmalade once", say("Buy marmalade."), tomorrow())
     )
     await claimed(bridge, 2)
     made = [job["id"] for name, job in (await cron.jobs()).items() if "Marmalade" in name]

@@ -1,4 +1,4 @@
-"""The real Hermes's cron jobs. `hermes cron tick` saves waiting for the gateway's minute."""
+"""The real Hermes's cron jobs."""
 
 import asyncio
 
@@ -6,6 +6,7 @@ import pytest
 
 from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.waiting import until
+from e2e.firing import fire
 
 
 class Cron:
@@ -25,14 +26,7 @@ class Cron:
 
     async def run(self, *jobs):
         for job in jobs:
-            (await self.http.post(f"/api/jobs/{job}/run")).raise_for_status()
-        command = (self.hermes.executable, "cron", "tick")
-        process = await asyncio.create_subprocess_exec(*command, env=self.hermes.env)
-        try:
-            assert await process.wait() == 0
-        finally:
-            if process.returncode is None:
-                process.kill()
+            await fire(self.http, job)
 
 
 @pytest.fixture

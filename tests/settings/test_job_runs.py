@@ -35,11 +35,11 @@ class Records:
         rows = [{"role": "user", "content": "Go."}, *said]
         self.routes.get(f"{URL}/api/sessions/{session}/messages").respond(json={"data": rows})
 
-    async def read(self, status, claimed, finished, *, last_run, now=100):
+    async def read(self, status, claimed, finished, *, last_run, now=100, error=BAD[1]):
         """The outcomes that are new, oldest first, given what Hermes says of the newest run."""
-        latest = {"id": f"x{claimed}", "status": status, "error": BAD[1]}
+        latest = {"id": f"x{claimed}", "status": status, "error": error}
         latest |= {"claimed_at": at(claimed), "finished_at": at(finished)}
-        job = Job(id="j1", last_run_at=at(last_run), latest_execution=latest)
+        job = Job(id="j1", last_run_at=at(last_run), last_error=BAD[1], latest_execution=latest)
         runs, until = await ended_runs(self.client, [job], self.known, START + now)
         self.known |= until
         return [(run.outcome, run.error) for run in sorted(runs, key=lambda run: run.started_at)]
@@ -101,6 +101,14 @@ async def test_a_run_that_never_ended_is_told_as_stopped(records, claimed, now):
 async def test_a_run_that_fails_with_no_session_follows_the_good_one(records):
     records.fired(2, 3, "Fine.")
     assert await records.read("failed", 5, 6, last_run=6) == [GOOD, BAD]
+
+
+async def test_a_scheduler_that_found_the_job_taken_made_no_run(records):
+    lost = "Fire claim lost; execution was not started."
+    records.fired(2, None)
+    assert await records.read("failed", 3, 4, last_run=None, error=lost) == []
+    records.fired(2, 7)
+    assert await records.read("failed", 3, 4, last_run=8, error=lost) == [BAD]
 
 
 async def test_an_earlier_run_that_said_it_had_failed_has_failed(records):

@@ -41,6 +41,11 @@ class Execution(Tolerant):
     claimed_at: datetime | None = None
     finished_at: datetime | None = None
 
+    @property
+    def lost_its_claim(self) -> bool:
+        """Whether this is no run, but a scheduler that found the job taken by another."""
+        return self.error.endswith(("execution was not started.", "claim was not acquired"))
+
 
 class Job(Tolerant):
     id: str

@@ -62,6 +62,8 @@ async def ended_runs(
             # A script leaves no session, and nor does a run that fails before it reaches the model.
             told = replace(own, outcome=latest.outcome, error=latest.error) if own else latest
             runs = [*others, replace(told, quiet=told.quiet and told.outcome == "done")]
+        elif job.latest_execution.lost_its_claim and runs and runs[-1].error == _NO_ANSWER:
+            runs[-1] = replace(runs[-1], error=job.last_error or _NO_ANSWER)
         found += [run for run in runs if run.started_at <= until[job.id]]
     return found, until
 
@@ -69,6 +71,8 @@ async def ended_runs(
 def _over_until(job: cron.Job) -> float:
     """Give the time up to which runs can be told. Hermes records a run's end in two steps."""
     last = job.latest_execution
+    if last.lost_its_claim:
+        return job.settled
     if job.running and last.claimed_at:
         return min(job.settled, last.claimed_at.timestamp())
     return max(job.settled, last.finished_at.timestamp() if last.finished_at else 0)
@@ -76,6 +80,8 @@ def _over_until(job: cron.Job) -> float:
 
 def _latest(job: cron.Job) -> Run | None:
     last = job.latest_execution
+    if last.lost_its_claim:
+        return None
     if not (last.id and last.claimed_at and last.finished_at and last.status in _OUTCOMES):
         return None
     began, ended = last.claimed_at.timestamp(), last.finished_at.timestamp()
