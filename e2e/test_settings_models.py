@@ -47,7 +47,7 @@ async def test_on_the_real_hermes_a_route_and_an_effort_are_one_agents_and_outla
     assert await setting.change(None).answered() == "saved"
     config = routed.home / "config.yaml"
     changed = config.read_text().replace("default: scripted", "default: scripted-2")
-    config.write_text(changed + "agent:\n  reasoning_effort: low\n")
+    config.write_text(changed.replace("\nagent:\n", "\nagent:\n  reasoning_effort: low\n"))
     await setting.sent(lambda copy: (copy["model"], copy.get("effort")) == ("scripted-2", "low"))
     assert await asked_with(room, model, "fourth") == ("scripted-2", "low")
 
