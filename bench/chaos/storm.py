@@ -91,6 +91,7 @@ class _Storm:
                         await self._strike(step)
                         continue
                     await self._until_fewer_than(WAITING)
+                    await self._revive_hermes()
                     room = min(self._sent, key=self._waiting)
                     self._sent[room].append(step)
                     room.say(step.words(shlex.quote(str(self._marks(room)))))
@@ -111,6 +112,7 @@ class _Storm:
         """Let the runs that outlived their turns in a freeze do whatever they are going to."""
         if not self._timeline.freezes:
             return
+        await self._revive_hermes()
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(self._chips.limits.wait),
@@ -246,6 +248,13 @@ class _Storm:
             await self._chips.go_away()
             await asyncio.sleep(seconds)
             await self._chips.come_back()
+
+    async def _revive_hermes(self) -> None:
+        """Start a gateway that has ended by itself, or every later turn would fail honestly."""
+        hermes = self._hermes
+        if isinstance(hermes, ScratchHermes) and not (hermes.pid or self._hermes_up.locked()):
+            self._verdict.faults["Hermes ended by itself"] += 1
+            await self._restart_hermes(kill=True)
 
     async def _restart_hermes(self, kill: bool) -> None:
         async with self._hermes_up:

@@ -33,7 +33,7 @@ TITLE = "Scripted conversation"
 SUMMARY = "## Goal\nThe earlier turns, as the scripted model summed them up."
 # Hermes speaks as the user when it prods a model that answered nothing.
 _PRODS = ("You just executed tool calls", "[System:")
-_STEER = "[OUT-OF-BAND USER MESSAGE"
+_OVERHEARD = re.compile(r"\[OUT-OF-BAND USER MESSAGE.*\nOverheard in the room")
 _LISTED = re.compile(r"^- ([\w.-]+)(?::|$)", re.MULTILINE)
 
 Message = dict[str, Any]
@@ -47,8 +47,8 @@ def _text(message: Message) -> str:
 
 
 def _is_a_request(words: str) -> bool:
-    """Tell a message from a prod, or from a steer with no script, after which a script goes on."""
-    return script.has_markers(words) if words.startswith(_STEER) else not words.startswith(_PRODS)
+    """Tell a message from a prod or from overheard words, after which a script goes on."""
+    return not (words.startswith(_PRODS) or _OVERHEARD.match(words))
 
 
 @dataclass
