@@ -74,7 +74,7 @@ class Request:
     def deferred_tools(self) -> list[str]:
         """The tools that Hermes only lists, and that are reached through `tool_call`."""
         offered = (each["function"] for each in self.body.get("tools") or [])
-        search = next((each for each in offered if each["name"] == "tool_search"), {})
+        search: Message = next((each for each in offered if each["name"] == "tool_search"), {})
         return _LISTED.findall(search.get("description", ""))
 
     @property
