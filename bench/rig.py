@@ -123,5 +123,9 @@ async def stand_in(folder: Path, *options: str) -> AsyncIterator[Gateway]:
 
 @asynccontextmanager
 async def on_stand_in(folder: Path, *options: str) -> AsyncIterator[Rig]:
-    async with stand_in(folder / "hermes", *options) as gateway, on_hermes(folder, *gateway) as rig:
+    config = {"agents": [{"runsAtOnce": 9999}]}  # The stand-in has no threads to run out of.
+    async with (
+        stand_in(folder / "hermes", *options) as gateway,
+        on_hermes(folder, *gateway, config) as rig,
+    ):
         yield rig

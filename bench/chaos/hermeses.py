@@ -52,6 +52,7 @@ HERMESES: dict[str, Real | StandIn] = {
     "real": Real(plugin=False),
     "real+plugin": Real(plugin=True),
     "stand-in": StandIn("Hermes 0.22"),
+    "next": StandIn("the next runs API", {"next_api": True}),
 }
 OLDER_NAMES = {"0.19": "real", "0.19+plugin": "real+plugin", "0.22": "stand-in"}
 

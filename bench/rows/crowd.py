@@ -75,7 +75,12 @@ async def _on_gateways(folder: Path, count: int) -> AsyncIterator[tuple[Rig, lis
         ]
         keys = {f"GATEWAY_{number}_KEY": gateway.key for number, gateway in enumerate(fleet)}
         agents = [
-            {"name": _name(number), "url": fleet[number].url, "keyEnv": variable}
+            {
+                "name": _name(number),
+                "url": fleet[number].url,
+                "keyEnv": variable,
+                "runsAtOnce": _RUNS_AT_ONCE,
+            }
             for number, variable in enumerate(keys)
         ]
         config = {"agents": [{"name": "Main"}, *agents]}

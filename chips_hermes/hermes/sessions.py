@@ -153,15 +153,15 @@ async def fork(client: Client, session: str, copy: str) -> None:
         await _mark_title(client, copy, archived=False)
 
 
-async def reclaim(client: Client, session: str) -> Transcript:
+async def reclaim(client: Client, session: str, *, move: bool = False) -> Transcript:
     """The session's own messages, moving it onto a fork of its own if that is the only way.
 
     Once 0.19 has forked a session, it answers for it with the fork's messages. Nothing may be
-    running in the session.
+    running in the session. With `move`, it is moved in any case.
     """
     async with _alone_with(client, session):
         found = await transcript(client, session)
-        if found.messages is not None:
+        if found.messages is not None and not (move and found.messages):
             return found
         moved = name(found.lineage[-1], "moved")
         await fork(client, found.lineage[-1], moved)

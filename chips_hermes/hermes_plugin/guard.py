@@ -29,6 +29,7 @@ UNPLACED = Refusal(
     "Say so, and ask for the message to be sent again in a minute.",
 )
 _WITHDRAWN = Refusal("the turn is over", "this turn has failed or was stopped. End it now.")
+_GOING = ("open", "completed")
 
 
 def judge(run: Run, step: dict[str, str], arguments: dict[str, Any]) -> Refusal | None:
@@ -36,15 +37,26 @@ def judge(run: Run, step: dict[str, str], arguments: dict[str, Any]) -> Refusal 
 
     Raises if the brief or the dial cannot be read.
     """
-    link = run.link
-    standing = link.read_brief().get("standing", "open")
-    if standing not in ("open", "completed"):
+    standing = _standing(run.link)
+    if standing not in _GOING:
         return _WITHDRAWN
+    can_ask = standing == "open" and run.role is not Role.REVIEW
+    refusal = _by_the_dial(run.link, step, arguments, can_ask)
+    # The turn may have failed meanwhile: a yes waits in its socket while Hermes stands still.
+    return refusal or (None if _standing(run.link) in _GOING else _WITHDRAWN)
+
+
+def _standing(link: Link) -> object:
+    return link.read_brief().get("standing", "open")
+
+
+def _by_the_dial(
+    link: Link, step: dict[str, str], arguments: dict[str, Any], can_ask: bool
+) -> Refusal | None:
     dial = link.read_dial()
     if dial["level"] is None or step["tool"] == questions.NAME:
         return None
     action = actions.action_of(step["tool"], arguments)
-    can_ask = standing == "open" and run.role is not Role.REVIEW
     if not _needs_a_yes(action, dial, link if can_ask else None):
         return None
     if not can_ask:

@@ -115,6 +115,17 @@ def test_no_call_is_let_through_without_a_standing_brief_and_dial(folder, mishap
     assert not any(agent.may(READ) for agent in agents or [Agent("1", "chips-1")])
 
 
+@pytest.mark.parametrize("standing", ["open", "withdrawn"])
+def test_a_yes_counts_only_if_the_turn_still_stands_when_it_arrives(folder, monkeypatch, standing):
+    def answer(*_):
+        folder.stand(standing)
+        return {"allow": True}
+
+    monkeypatch.setattr(link.Link, "ask", answer)
+    folder.turn_dial(0)
+    assert Agent("1", "chips-1").may(WRITE) == (standing == "open")
+
+
 def test_a_subagent_and_a_review_work_on_after_a_completed_turn_at_the_level_of_now(folder):
     child = Agent("1", "chips-1").delegate("child")
     grandchild = child.delegate("grandchild")

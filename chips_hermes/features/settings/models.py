@@ -82,11 +82,14 @@ class Models(Setting):
 
     async def change(self, owner: str, frame: Json) -> None:
         member, name, effort = self.members.by_id[owner], frame.get("model"), frame.get("effort")
+        if member.connection not in self._offers:  # Just after a start. The answer needs a copy.
+            await member.connection.abilities()
+            await self._read_offer(member.connection, self._grounds(member.connection))
+        if (offer := self._offers.get(member.connection)) is None:
+            raise BridgeError("Hermes has not listed its models.", "Run: chips-hermes doctor")
         if name is None:
             self._choices.remove(owner)
             return
-        if (offer := self._offers.get(member.connection)) is None:
-            raise BridgeError("Hermes has not listed its models.", "Run: chips-hermes doctor")
         usual = _usual(member, offer)
         model = usual if name == usual.id else offer.models.get(str(name))
         if model is None:

@@ -95,7 +95,9 @@ async def recall(context: TurnContext, abilities: runs.Abilities) -> dict[str, A
             conversation.billed = so_far
     if abilities.remembers and not conversation.forked:
         return {}
-    found = await sessions.reclaim(client, conversation.session)
+    # A fork ends its original, and 0.22 compresses no ended session that would need a new id.
+    move = abilities.remembers and connection.setting("compression", "in_place") is False
+    found = await sessions.reclaim(client, conversation.session, move=move)
     past = history.fold([] if abilities.remembers else found.messages or [], budget)
     with context.conversations.changing(conversation.id) as conversation:
         conversation.move_to(found.lineage)
