@@ -36,6 +36,12 @@ def amend(profile: Profile, name: str, fields: Fields) -> None:
                 path.unlink()
 
 
+def names(profile: Profile, start: str) -> set[str]:
+    """List the briefs whose names start so."""
+    found = (path.name for folder in _folders(profile) for path in folder.glob("*.json"))
+    return {name for name in found if name.startswith(start)}
+
+
 def run_of(profile: Profile, mark: str) -> str | None:
     """Give the id of the run that took up a brief."""
     for folder in _folders(profile):

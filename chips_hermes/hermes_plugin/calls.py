@@ -47,7 +47,7 @@ def around(tool_name: str, args: dict[str, Any], next_call: Call, **ids: Any) ->
 
 def _call(run: Run, tool_name: str, args: dict[str, Any], next_call: Call, direct: bool) -> Any:
     step = {"call": uuid.uuid4().hex, "tool": tool_name}
-    is_step = run.role is not Role.REVIEW
+    is_step = run.role is not Role.UNBIDDEN
     try:
         shown = showing.step(tool_name, args) | {"subagent": run.role is Role.SUBAGENT}
         args = _placed(tool_name, args, run.link.brief["folder"])

@@ -40,7 +40,7 @@ def judge(run: Run, step: dict[str, str], arguments: dict[str, Any]) -> Refusal 
     standing = _standing(run.link)
     if standing not in _GOING:
         return _WITHDRAWN
-    can_ask = standing == "open" and run.role is not Role.REVIEW
+    can_ask = standing == "open" and run.role is not Role.UNBIDDEN
     refusal = _by_the_dial(run.link, step, arguments, can_ask)
     # The turn may have failed meanwhile: a yes waits in its socket while Hermes stands still.
     return refusal or (None if _standing(run.link) in _GOING else _WITHDRAWN)

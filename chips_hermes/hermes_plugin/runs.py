@@ -19,13 +19,14 @@ from .link import Link
 _HEADING = re.compile(r"\[Chips, [^\]\n]*, ref ([0-9a-z]{12}\.[0-9]+)\]")
 GUARDED = "The chips plugin guards this run."
 _BRIDGES_SESSION = "chips-"
+_API = "api_server"
 _REMEMBERED = 10_000
 
 
 class Role(Enum):
     MAIN = auto()
     SUBAGENT = auto()
-    REVIEW = auto()  # Hermes's own look back at a session, for what to remember.
+    UNBIDDEN = auto()  # Hermes began it by itself in the run's session, as its review for memories.
 
 
 class Run(NamedTuple):
@@ -40,11 +41,29 @@ class Outside(Enum):
     UNPLACED = auto()  # The bridge's, but of which run is not known.
 
 
+class _Turn(NamedTuple):
+    """One `run_conversation`, as Hermes names it."""
+
+    id: str
+    task: str
+    session: str
+    platform: str
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> "_Turn":
+        names = ("turn_id", "task_id", "session_id", "platform")
+        return cls(*(str(given.get(name) or "") for name in names))
+
+    @property
+    def may_be_the_bridges(self) -> bool:
+        return self.platform in ("", _API) or self.session.startswith(_BRIDGES_SESSION)
+
+
 Place = Run | Outside
 
 # The place of the tool call that is being made, for whatever that call starts.
 calling: ContextVar[Place | None] = ContextVar("chips_place", default=None)
-# By kind and id. A turn is one `run_conversation`; a session has the place of its newest turn.
+# By kind and id. A session has the place of its newest turn.
 _known: dict[tuple[str, str], Place] = {}
 _lock = threading.Lock()
 
@@ -59,28 +78,32 @@ def find(turn_id: str = "", task_id: str = "", session_id: str = "", **_: object
     return Outside.FOREIGN
 
 
-def began(
-    turn_id: str = "", task_id: str = "", session_id: str = "", user_message: Any = "", **_: object
-) -> None:
+def began(user_message: Any = "", **ids: Any) -> None:
     """Place a turn that begins. A sub-agent's goal may quote a heading, so its lineage counts."""
-    if place := _known.get(("subagent", session_id)):
-        _keep("turn", turn_id, place)
+    turn = _Turn.of(ids)
+    if place := _known.get(("subagent", turn.session)):
+        _keep("turn", turn.id, place)
         return
-    heading = _HEADING.search("\n".join(_texts(user_message)))
-    if heading and (link := Link.of(heading[1])):
-        _keep("turn", turn_id, Run(link, Role.MAIN))
-        host.start_in(task_id, link.brief["folder"])
-        tuning.apply(session_id, link.brief["tuning"])
+    if not (heading := _HEADING.search("\n".join(_texts(user_message)))):
+        return
+    link = Link.of(heading[1])
+    # Any other chat may be shown an old heading.
+    if link and (turn.may_be_the_bridges or link.brief.get("standing", "open") == "open"):
+        _keep("turn", turn.id, Run(link, Role.MAIN))
+        host.start_in(turn.task, link.brief["folder"])
+        tuning.apply(turn.session, link.brief["tuning"])
         link.begin()
+    else:
+        _keep("unbriefed", turn.id, Outside.FOREIGN)  # Such as a bridge's on another machine.
 
 
 def around_the_model(request: Any, next_call: Callable[[Any], Any], **ids: Any) -> Any:
-    turn, task, session = (str(ids.get(f"{name}_id") or "") for name in ("turn", "task", "session"))
-    place = _known.get(("turn", turn)) or _place_unhooked(request, task, session)
-    _keep("turn", turn, place)
+    turn = _Turn.of(ids)
+    place = _known.get(("turn", turn.id)) or _place_unhooked(request, turn)
+    _keep("turn", turn.id, place)
     if isinstance(place, Run):
-        _keep("task", task, place)
-        _keep("session", session, place)
+        _keep("task", turn.task, place)
+        _keep("session", turn.session, place)
     return next_call(request)
 
 
@@ -96,13 +119,20 @@ def ended(turn_id: str = "", task_id: str = "", **_: object) -> None:
         host.start_in(task_id, None)
 
 
-def _place_unhooked(request: Any, task: str, session: str) -> Place:
-    if place := _known.get(("subagent", session)):
+def _place_unhooked(request: Any, turn: _Turn) -> Place:
+    if place := _known.get(("subagent", turn.session)):
         return place
-    earlier = _known.get(("session", session))
-    if isinstance(earlier, Run) and task != session:  # A review borrows the session, not its task.
-        return Run(earlier.link, Role.REVIEW)
-    return Outside.UNPLACED if _is_guarded(request) else Outside.FOREIGN
+    earlier = _known.get(("session", turn.session))
+    unbidden = Run(earlier.link, Role.UNBIDDEN) if isinstance(earlier, Run) else None
+    if unbidden and turn.task != turn.session:  # A review borrows the session, but not its task.
+        return unbidden
+    if turn.may_be_the_bridges and _is_guarded(request):
+        return Outside.UNPLACED
+    if turn.platform != _API or ("unbriefed", turn.id) in _known:
+        return Outside.FOREIGN
+    # Hermes wakes a session through its own API, as when a kanban task ends.
+    is_a_rooms = turn.session.startswith(_BRIDGES_SESSION)
+    return unbidden or (Outside.UNPLACED if is_a_rooms else Outside.FOREIGN)
 
 
 def _is_guarded(request: dict[str, Any]) -> bool:

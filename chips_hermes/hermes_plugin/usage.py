@@ -22,7 +22,7 @@ def calling_the_model(conversation_history: Any = (), **ids: Any) -> None:
 
 def model_answered(usage: object = None, **call: Any) -> None:
     run = runs.find(**call)
-    if not isinstance(run, Run) or run.role is Role.REVIEW or not isinstance(usage, dict):
+    if not isinstance(run, Run) or run.role is Role.UNBIDDEN or not isinstance(usage, dict):
         return
     subagent = run.role is Role.SUBAGENT
     tokens = {name: int(usage.get(name) or 0) for name in _TOKENS}

@@ -48,7 +48,7 @@ def _setup(machine: Machine, state: Path) -> Iterator[Leftover]:
         if isinstance(change, PluginEnabled) and change.path.parent not in machine.hermes_homes:
             machine.hermes_homes.append(change.path.parent)
     for change in preview.kept:
-        if change.path.exists():
+        if change.path.exists() and not isinstance(change, PluginFile):  # The plugin goes whole.
             machine.notes.append(
                 f"Changed by you since setup: {change.name} in {shown(change.path)}"
             )

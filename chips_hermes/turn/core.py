@@ -148,8 +148,7 @@ def _asking(transition: Transition, asking: inputs.Asking) -> None:
     run.repeatable_until = transition.now + asking.repeatable_for if asking.repeatable_for else 0
     run.steers, run.notes_told, run.billed = asking.steers, asking.notes, asking.billed
     run.session_key, run.kept = asking.session_key, asking.kept
-    if not run.false_starts:  # Otherwise it is asked for in the words that it had.
-        run.words, turn.next_words = run.words + turn.next_words, []
+    run.words, turn.next_words = run.words + turn.next_words, []
 
 
 def _about_to_send(transition: Transition, about: inputs.AboutToSend) -> None:
@@ -262,6 +261,7 @@ def _waiting(transition: Transition, waiting: inputs.Waiting) -> None:
 
 
 def _crowded(transition: Transition, crowded: inputs.Crowded) -> None:
+    transition.run.give_up_at, transition.run.waiting = None, ""  # It waits for no outage now.
     thinking.show(transition, f"Waiting for {crowded.waits_for}", "waiting")
 
 
@@ -426,7 +426,8 @@ def _finish(transition: Transition, failure: str = "") -> None:
         transition.send(RunCompleted, "end", summary=turn.summary or "Done.")
     # A run that starts over has used up the notes, of which one may have said the same.
     had_it = turn.run.sent or turn.run.id or turn.run.ended or turn.run.false_starts
-    if failure and not turn.stopped and (had_it or turn.run.index):
+    failed = failure and not turn.stopped and (had_it or turn.run.index)
+    if failed or (turn.stopped and turn.run.false_starts and not turn.run.ended):
         transition.do(effects.Note(prompt.after_failure(turn.begun)))
     waiting = turn.run.words + turn.next_words
     if unread := "\n\n".join(words for words in waiting if words != _INTERRUPTED):

@@ -57,6 +57,25 @@ async def test_rooms_go_on_in_order_and_one_that_is_stopped_gives_up_its_place(
     assert (await chips.home.turn("[[say Free.]]")).reply == "Free."
 
 
+async def test_rooms_that_an_outage_put_off_then_wait_for_a_place_without_a_limit(
+    chips, make_bridge, hermes22, model, clock
+):
+    await make_bridge(allowing(1)).start()
+    rooms, hold = [await chips.room_with_agent(name) for name in "ABC"], model.hold()
+    await hermes22.stop()
+    runs = []
+    for room in rooms:
+        room.say(f"{hold} [[say Done.]]")
+        runs.append(await room.next_run())
+        await room.until(lambda: any("for up to" in said for said in runs[-1].thinking))
+    await hermes22.start()
+    await hold.reached()
+    await chips.until(lambda: all("Waiting for Hermes" in run.thinking[-1] for run in runs[1:]))
+    clock.advance(3600)
+    hold.release()
+    assert [(await run.ended()).reply for run in runs] == ["Done."] * 3
+
+
 async def test_a_run_from_before_a_restart_keeps_its_place_ahead_of_an_older_message(
     chips, make_bridge, hermes22, model
 ):

@@ -54,6 +54,19 @@ async def test_a_false_start_is_tried_again_in_the_same_words(
     assert inputs == [(await model.heard("Mind the heron.")).message] * 3
 
 
+async def test_an_interruption_between_false_starts_is_asked_with_the_message(
+    room, hermes22, clock
+):
+    hermes22.faults.false_starts = 3
+    room.say("Wipe it")
+    run = await room.next_run()
+    run.steer("No, do not", "interrupt")
+    await hurried(run, clock)
+    inputs = [each.body["input"] for each in hermes22.posted("/v1/runs")]
+    assert inputs[-1].count("No, do not") == 1
+    assert not any("Wipe it" in words and "No, do not" not in words for words in inputs[3:])
+
+
 async def test_false_starts_come_to_an_end(room, hermes22, clock):
     hermes22.faults.false_starts = 100
     room.say("Hello")

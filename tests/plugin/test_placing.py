@@ -33,8 +33,11 @@ class Folder:
 class Agent:
     """One `run_conversation`, up to its first call of the model."""
 
-    def __init__(self, turn, session, task=None, words=HEADING, request=SYSTEM, hooked=True):
+    def __init__(
+        self, turn, session, task=None, words=HEADING, request=SYSTEM, hooked=True, on="api_server"
+    ):
         self.ids = {"turn_id": turn, "session_id": session, "task_id": task or session}
+        self.ids["platform"] = on
         if hooked:
             runs.began(user_message=words, **self.ids)
         runs.around_the_model(request, lambda _: None, **self.ids)
@@ -91,7 +94,22 @@ def test_a_call_of_a_turn_that_was_never_seen_is_refused_only_in_the_bridges_ses
 def test_a_turn_that_only_quotes_the_bridge_is_left_alone(folder):
     folder.brief.unlink()
     quoting = {"messages": [{"role": "user", "content": briefs.GUARDED}]}
-    assert Agent("1", "chips-resumed-by-hand", request=quoting).may(WRITE)
+    assert Agent("1", "chips-from-another-machine", request=quoting).may(WRITE)
+    assert Agent("2", "chips-resumed-by-hand", words="Go on", request={}, on="cli").may(WRITE)
+
+
+def test_another_chat_may_quote_an_old_heading_or_remember_the_instructions(folder):
+    folder.stand("withdrawn")
+    assert Agent("1", "a-chat", on="telegram").may(WRITE)
+
+
+def test_a_turn_that_hermes_starts_by_itself_in_a_rooms_session_is_guarded(folder):
+    assert not Agent("1", "chips-1", words="A task has ended", request={}).may(READ)
+    Agent("2", "chips-1")
+    folder.stand("completed")
+    folder.turn_dial(1)
+    woken = Agent("3", "chips-1", words="A task has ended", request={})
+    assert (woken.may(READ), woken.may(WRITE)) == (True, False)
 
 
 @pytest.mark.parametrize("level", [None, 3])

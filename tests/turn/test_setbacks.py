@@ -37,12 +37,18 @@ def test_a_run_of_which_anything_may_have_run_is_not_tried_again(before, otherwi
     assert play.turn.phase is Phase.READING_USAGE
 
 
-def test_words_that_come_during_a_false_start_get_a_run_of_their_own():
+def test_words_that_come_during_a_false_start_go_with_its_next_try():
     play = Play()
     play(inputs.Steered("1", "Mind the heron", "steer"), RACE)
-    play(inputs.Asking(), inputs.AboutToSend(False), inputs.Accepted("again"))
-    play.end()
-    assert (play.turn.run.index, play.turn.next_words) == (1, ["Mind the heron"])
+    play(inputs.Steered("2", "No, do not", "interrupt"), inputs.Asking())
+    assert (play.turn.run.words, play.turn.next_words) == (["Mind the heron", "No, do not"], [])
+
+
+def test_a_stop_after_a_false_start_gives_back_the_note_that_it_may_have_used_up():
+    play = Play()
+    play(RACE, inputs.Stopped())
+    (note,) = play.asked_for(effects.Note)
+    assert "is over" in note.text
 
 
 @pytest.mark.parametrize("status", ["failed", "cancelled", "interrupted", "lost", "unknown"])

@@ -251,10 +251,14 @@ class Bridge:
         while True:
             with self.parts.db.transaction():
                 told = [] if context.turn.run.false_starts else self.notes
+                said_since = context.turn.next_words
                 context.feed(inputs.Asking(3600 * modern, modern, len(told)))
                 turn = context.turn
                 first = [context.request.words] * (turn.run.index == 0)
-                if not turn.run.false_starts:
+                if turn.run.false_starts:
+                    asked = (turn.id, turn.run.index)
+                    world.bodies[asked] = world.bodies[asked] + said_since
+                else:
                     world.bodies[turn.id, turn.run.index] = told + first + turn.run.words
             yield None
             yield from self.post(context)

@@ -129,6 +129,10 @@ class ProfileConnection:
         return self._terminal.backend
 
     @property
+    def hands_turns_to_codex(self) -> bool:
+        return bool((settings := self._settings) and settings.hands_turns_to_codex)
+
+    @property
     def sees_folders(self) -> bool:
         terminal = self._terminal
         here = terminal.backend == "local" or terminal.has_volumes

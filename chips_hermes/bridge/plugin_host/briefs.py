@@ -30,6 +30,10 @@ _NOT_IN_FORCE = (
     "The dial is not in force here: Hermes has not loaded the chips plugin, so it asks only about "
     "the commands that it finds dangerous. To see why, run: chips-hermes doctor"
 )
+_IN_CODEX = (
+    "The dial may not be in force here: Hermes is set to hand turns to Codex, whose commands the "
+    "chips plugin never sees. To see what to change, run: chips-hermes doctor"
+)
 
 
 class Briefs:
@@ -58,6 +62,7 @@ class Briefs:
         hooks.instructions.append(self._instructions)
         hooks.dial_turned.add(self._renew_dial)
         hooks.run_closed.add(self._close_run)
+        hooks.turn_lost.add(self._close_lost_turn)
         hooks.turn_ended["plugin"] = self._close_turn
 
     def _is_installed(self, conversation: str) -> bool:
@@ -130,15 +135,23 @@ class Briefs:
             briefs.forget_run(profile, mark_of(turn.id, index))
         self._briefed.pop(turn.id, None)
         if plugin.installed(profile):
-            self._warn_if_unguarded(conversation, turn)
+            self._warn_if_unguarded(conversation, turn, profile)
 
-    def _warn_if_unguarded(self, conversation: str, turn: Turn) -> None:
+    def _close_lost_turn(self, _: str, turn_id: str) -> None:
+        start = mark_of(turn_id, 0).removesuffix("0")
+        for profile in (connection.profile for connection in self._profiles.known()):
+            for name in briefs.names(profile, start):
+                briefs.amend(profile, name, _WITHDRAWN)
+
+    def _warn_if_unguarded(self, conversation: str, turn: Turn, profile: Profile) -> None:
         unseen = turn.tools and turn.run.watched and not (turn.run.plugin_active or turn.resumed)
-        if unseen and conversation not in self._warned:
+        in_codex = self._profiles.connection(profile).hands_turns_to_codex
+        if (unseen or in_codex) and conversation not in self._warned:
             level, _ = self._dial.setting(self._space(conversation))
             if level is not None:
                 self._warned.add(conversation)
-                self._outbox.post(conversation, f"{turn.id}:dial", _NOT_IN_FORCE)
+                notice = _IN_CODEX if in_codex else _NOT_IN_FORCE
+                self._outbox.post(conversation, f"{turn.id}:dial", notice)
 
     def _amend(self, conversation: str, turn: Turn, index: int, fields: briefs.Fields) -> None:
         if profile := self._profile(conversation, turn):

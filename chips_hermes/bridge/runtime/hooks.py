@@ -46,6 +46,8 @@ class Hooks:
         self.dial_turned: Hook[[]] = Hook(failures, "a turn of the dial")
         # A turn's run may make no more calls. With True it completed, and its sub-agents go on.
         self.run_closed: Hook[str, Turn, bool] = Hook(failures, "the end of a run")
+        # The turn with this id cannot be read, and is failed without an end of its own.
+        self.turn_lost: Hook[str, str] = Hook(failures, "the loss of a turn")
         # The conversation's `reading` of its context window has changed.
         self.measured: Hook[str] = Hook(failures, "a reading of the context window")
         self.undelivered: Hook[str, dict[str, Any]] = Hook(failures, "a refusal from Chips")

@@ -252,6 +252,7 @@ class TurnDriver:
         entry = fields["entry"] if fields.get("entry") in waiting else waiting[0]
         request = self.queue.unchecked(entry)
         self._turns.remove(conversation)
+        self._runtime.hooks.turn_lost.fire(conversation, str(request.get("turn")))
         if isinstance(turn := request.get("turn"), str) and not (
             fields.get("stopped") or fields.get("unannounced")
         ):

@@ -47,6 +47,7 @@ async def installed(scene: Scene) -> AsyncIterator[Finding]:
             elif lacks:
                 says = f"The plugin in {where} is not that of version {__version__}."
                 faults.append(Finding("fail", says, _SETUP))
+        faults += _codex(profile)
         if not plugin.homes(profile):
             says = f"Hermes at {profile.url} is out of the plugin's reach. {_COST}"
             faults.append(Finding("warn", says, "Run the bridge on that machine to have them."))
@@ -77,6 +78,17 @@ def _isolation(profile: Profile, health: Health) -> Iterator[Finding]:
                 "that ran may be shown as failed.",
                 "Set plugins.isolation to in_process, then run: chips-hermes gateway restart",
             )
+
+
+def _codex(profile: Profile) -> Iterator[Finding]:
+    if profile.home and Settings(profile.home).hands_turns_to_codex:
+        yield Finding(
+            "warn",
+            f"model.openai_runtime is codex_app_server in {shown(profile.home / 'config.yaml')}, "
+            "so a turn on an OpenAI model runs in Codex. The plugin sees none of its commands, and "
+            "the dial does not hold.",
+            "To have the dial, set model.openai_runtime to auto.",
+        )
 
 
 async def _refuses_code(profile: Profile, health: Health) -> bool:

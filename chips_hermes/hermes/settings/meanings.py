@@ -100,6 +100,11 @@ class Settings(Layers):
         return self.exported("HERMES_YOLO_MODE").lower() in TRUE
 
     @property
+    def hands_turns_to_codex(self) -> bool:
+        """Say whether a turn on an OpenAI model runs in Codex's program, past every plugin."""
+        return str(self.value("model", "openai_runtime")).strip().lower() == "codex_app_server"
+
+    @property
     def isolates_plugins(self) -> bool:
         """Say whether plugins are to run outside the gateway. 0.19 has no such setting."""
         mode = self.value("plugins", "isolation")

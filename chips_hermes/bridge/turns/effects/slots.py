@@ -55,6 +55,10 @@ class Pool:
         self._holders: set[str] = set()
         self._waiting: dict[str, asyncio.Event] = {}
 
+    @property
+    def has_room(self) -> bool:
+        return len(self._holders) < self.size()
+
     def occupy(self, conversation: str) -> None:
         """Count a place that is in use, whether or not one is free."""
         self._holders.add(conversation)
@@ -75,7 +79,7 @@ class Pool:
         self.admit()
 
     def admit(self) -> None:
-        while self._waiting and len(self._holders) < self.size():
+        while self._waiting and self.has_room:
             first = next(iter(self._waiting))
             self._holders.add(first)
             self._waiting.pop(first).set()
@@ -91,6 +95,9 @@ class Slots:
     def occupy(self, context: TurnContext) -> None:
         """Count a run that Hermes may have from before a restart."""
         self._gateway(context).occupy(context.conversation_id)
+
+    def has_room(self, context: TurnContext) -> bool:
+        return self._gateway(context).has_room
 
     async def take(self, context: TurnContext) -> None:
         gateway = self._gateway(context)

@@ -76,23 +76,26 @@ class RunStarter:
     ) -> inputs.Input | None:
         """Ask at once, or else one by one with the other rooms that Hermes has put off."""
         connection = context.agent.connection
-        try:
-            await self._slots.take(context)
-            if connection.queue.locked():
-                health = connection.health
-                raise NotTaken(health.reason or _BEHIND, health.fix, busy=True)
-            return await self._attempt(context, files)
-        except NotTaken as error:
-            self._defer(context, error)
-        async with connection.queue:
-            while True:
+        while True:
+            try:
                 await self._slots.take(context)
-                connection.freed.clear()
-                try:
-                    return await self._attempt(context, files)
-                except NotTaken as error:
-                    self._defer(context, error)
-                    await self._clock.wait(connection.freed, max(error.wait, _RETRY))
+                if connection.queue.locked():
+                    health = connection.health
+                    raise NotTaken(health.reason or _BEHIND, health.fix, busy=True)
+                return await self._attempt(context, files)
+            except NotTaken as error:
+                self._defer(context, error)
+            async with connection.queue:
+                # Once the gateway is full, each room leaves this line to wait for a place.
+                while self._slots.has_room(context):
+                    await self._slots.take(context)
+                    connection.freed.clear()
+                    try:
+                        return await self._attempt(context, files)
+                    except NotTaken as error:
+                        self._defer(context, error)
+                        await self._clock.wait(connection.freed, max(error.wait, _RETRY))
+            self._waiting_since.pop(context.conversation_id, None)
 
     def _defer(self, context: TurnContext, error: Away) -> None:
         self._slots.release(context.conversation_id)
@@ -122,7 +125,7 @@ class RunStarter:
         with db.transaction():
             repeatable_for = runs.REPEATABLE_FOR if abilities.repeats_safely else 0
             notes = len(request_body.notes_for(context))
-            key = request_body.session_key(context)
+            key, said_since = request_body.session_key(context), context.turn.next_words
             context.feed(
                 inputs.Asking(
                     repeatable_for, abilities.steers, notes, billed, key, abilities.keeps_runs
@@ -134,7 +137,8 @@ class RunStarter:
             body |= request_body.author(context, abilities)
             turn = context.turn
             if turn.run.false_starts and (earlier := self._queue.sent(turn.entry)):
-                body["input"] = earlier["input"]  # Its notes and the room's news are used up.
+                # Its notes and the room's news are used up.
+                body["input"] = "\n\n".join([earlier["input"], *said_since])
             kept = body if abilities.repeats_safely else {"input": body["input"]}
             self._queue.record_sent(turn.entry, kept)
         if not abilities.repeats_safely:
