@@ -199,7 +199,10 @@ async def test_a_copy_that_hermes_refuses_to_make_is_told_to_say_so(
     assert "Hermes would not copy Plans's memory" in copy.message and copy.history == []
 
 
-async def test_a_new_agent_and_a_copy_join_while_other_rooms_fill_hermes(chips, bridge, model):
+async def test_a_new_agent_and_a_copy_join_while_other_rooms_fill_hermes(
+    chips, hermes, start_bridge, model
+):
+    await start_bridge(hermes, {"agents": [{"runsAtOnce": 10}]})  # More than it has threads for.
     first = await chips.room_with_agent("Plans")
     await first.turn("before-the-ask")
     gate = model.hold()

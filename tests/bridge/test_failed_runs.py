@@ -1,5 +1,6 @@
 """What follows a run that failed, and what a request for a run brings, on the stand-in."""
 
+import asyncio
 import json
 
 import pytest
@@ -54,17 +55,29 @@ async def test_a_false_start_is_tried_again_in_the_same_words(
     assert inputs == [(await model.heard("Mind the heron.")).message] * 3
 
 
-async def test_an_interruption_between_false_starts_is_asked_with_the_message(
-    room, hermes22, clock
+async def test_an_interruption_after_a_false_start_is_asked_with_the_message(
+    chips, bridge, room, hermes22, clock
 ):
-    hermes22.faults.false_starts = 3
+    paused, interrupted = asyncio.Event(), asyncio.Event()
+
+    async def pause_the_second_try(_):
+        if hermes22.posted("/v1/runs"):
+            paused.set()
+            await interrupted.wait()
+        return {}
+
+    bridge.parts.runtime.hooks.before_run.append(pause_the_second_try)
+    hermes22.faults.false_starts = 2
     room.say("Wipe it")
     run = await room.next_run()
+    await paused.wait()
     run.steer("No, do not", "interrupt")
+    conversation = bridge.conversation(room)
+    await until(lambda: bridge.parts.turns.current(conversation).next_words, "the interruption")
+    interrupted.set()
     await hurried(run, clock)
-    inputs = [each.body["input"] for each in hermes22.posted("/v1/runs")]
-    assert inputs[-1].count("No, do not") == 1
-    assert not any("Wipe it" in words and "No, do not" not in words for words in inputs[3:])
+    first, *again = [each.body["input"] for each in hermes22.posted("/v1/runs")]
+    assert [words.startswith(first) and words.count("No, do not") for words in again] == [1, 1]
 
 
 async def test_false_starts_come_to_an_end(room, hermes22, clock):
