@@ -117,9 +117,9 @@ def _path(value: object, info: ValidationInfo) -> Path:
 
 
 def _count(value: object) -> int:
-    if not re.fullmatch("[1-9][0-9]{0,3}", str(value).strip()):
+    if not (count := re.fullmatch(r"([1-9][0-9]{0,3})(\.0+)?", str(value).strip())):
         raise ValueError("must be a whole number from 1 to 9999, such as 10")
-    return int(str(value))
+    return int(count[1])
 
 
 def _listed(value: object) -> object:

@@ -142,3 +142,14 @@ def test_the_node_bridges_later_config_is_read_until_there_is_one_of_ours(config
     assert config.load().name == "Hermes"
     paths.config.unlink()
     assert config.load().name == "Moved"
+
+
+@pytest.mark.parametrize("given", [10, 10.0, " 10"])
+def test_runs_at_once_is_a_whole_number_however_it_is_written(load, given):
+    assert load({"agents": [{"runsAtOnce": given}]}).agents[0].runs_at_once == 10
+
+
+@pytest.mark.parametrize("given", [0, -1, 2.5, True, "many", 10_000])
+def test_any_other_runs_at_once_is_named(load, given):
+    with pytest.raises(ConfigError, match=r"runsAtOnce.* from 1 to 9999"):
+        load({"agents": [{"runsAtOnce": given}]})

@@ -6,6 +6,7 @@ command into another.
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -107,7 +108,7 @@ class Policy:
         return self.wire() | {"chips_rules": self.chips_rules}
 
     def decide(
-        self, ask: Json, session: str, cap: int, workspace_rules: list[Json]
+        self, ask: Json, session: str, cap: int, workspace_rules: Sequence[Json] = ()
     ) -> tuple[str, str] | None:
         """`approved` or `denied`, and why; None when a person must answer."""
         if not self.chips_rules:
