@@ -140,19 +140,20 @@ async def test_a_steer_and_overheard_words_reach_the_running_turn(chips, plain, 
     room.say(f"Begin {hold} [[run true]] [[say Done.]]")
     run = await room.next_run()
     await hold.reached()
-    run.steer("Use the blue one")
+    run.steer("Use the blue one [[say Done.]]")
     aside = room.say("The budget is nine", to=[colleague])
     run.steer("And be quick", "followup")
     await chips.home.turn("[[say Now it has heard all that came before.]]")
     assert aside.heard_by == []
     hold.release()
-    (result,) = (await model.heard("Begin", step=1)).results
-    assert "Use the blue one" in result
-    assert "The budget is nine" in result
     assert (await run.ended()).reply == "Done."
     assert aside.heard_by == [run]
     await (await room.next_run()).ended()
-    assert not model.find("Use the blue one")
+    _, after_the_step, followup = [each for each in model.requests if "Begin" in each.text]
+    # 0.19 has them in the step's result, and 0.22 in a message that follows it.
+    words = after_the_step.messages[-1]["content"]
+    assert "Use the blue one" in words and "The budget is nine" in words
+    assert "And be quick" in followup.message and "Use the blue one" not in followup.message
 
 
 async def test_a_steer_that_no_step_follows_starts_the_next_run(chips, plain, model):
