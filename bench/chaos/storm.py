@@ -23,7 +23,9 @@ from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.script import spoken
 
 ROOMS = 6
-WAITING = 2 * ROOMS  # No more is written while so many messages have no ending.
+# No more is written while so many messages have no ending. Two wait behind each turn, or the order
+# of a queue would never show.
+WAITING = 3 * ROOMS
 LEVELS = (0, 1, 2)  # Of the dial, which the rooms take in turn when there is a plugin.
 HOOK_TIMEOUT = 30  # Hermes 0.22's, after which it skips a plugin's hook.
 HERMES_WAIT = "45"  # So that a turn outlasts a freeze past that timeout, but not by minutes.
