@@ -1,10 +1,13 @@
 """A gateway is given no more runs than it has threads for, and the other rooms are told why."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
 
+from chips_hermes.base.status import State
 from chips_hermes.bridge.turns.effects import slots
+from chips_hermes.hermes import health
 from tests.store.parts import PROFILE, Parts
 
 
@@ -74,6 +77,31 @@ async def test_rooms_that_an_outage_put_off_then_wait_for_a_place_without_a_limi
     clock.advance(3600)
     hold.release()
     assert [(await run.ended()).reply for run in runs] == ["Done."] * 3
+
+
+async def test_rooms_give_up_on_a_hermes_that_hangs_and_hold_no_place_meanwhile(
+    chips, make_bridge, hermes22, clock, monkeypatch
+):
+    asked = asyncio.Event()
+
+    async def time_out(*_):
+        await asked.wait()
+        return health.Health(State.UNREACHABLE, "Hermes did not answer in time.")
+
+    await make_bridge(allowing(1)).start()
+    monkeypatch.setattr(health, "check", time_out)
+    await hermes22.stop()
+    runs = []
+    for name in "ABC":
+        room = await chips.room_with_agent(name)
+        room.say("Hello")
+        runs.append(await room.next_run())
+    asked.set()
+    await chips.until(lambda: all("for up to" in "".join(run.thinking) for run in runs))
+    clock.advance(601)
+    for run in runs:
+        assert "was not started" in (await run.ended()).error
+        assert not any("at once" in said for said in run.thinking)
 
 
 async def test_a_run_from_before_a_restart_keeps_its_place_ahead_of_an_older_message(

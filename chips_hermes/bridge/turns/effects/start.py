@@ -74,10 +74,15 @@ class RunStarter:
     async def _in_turn(
         self, context: TurnContext, files: Sequence[prompt.File]
     ) -> inputs.Input | None:
-        """Ask at once, or else one by one with the other rooms that Hermes has put off."""
+        """Ask at once, or else one by one with the other rooms that Hermes has put off.
+
+        A room takes a place only while Hermes answers. The wait for a place has no limit, so rooms
+        that held places to learn of an outage would keep each other from ever giving up.
+        """
         connection = context.agent.connection
         while True:
             try:
+                await connection.abilities()
                 await self._slots.take(context)
                 if connection.queue.locked():
                     health = connection.health
@@ -86,11 +91,13 @@ class RunStarter:
             except NotTaken as error:
                 self._defer(context, error)
             async with connection.queue:
-                # Once the gateway is full, each room leaves this line to wait for a place.
-                while self._slots.has_room(context):
-                    await self._slots.take(context)
+                while True:
                     connection.freed.clear()
                     try:
+                        await connection.abilities()
+                        if not self._slots.has_room(context):
+                            break  # Each room leaves this line, to wait for a place.
+                        await self._slots.take(context)
                         return await self._attempt(context, files)
                     except NotTaken as error:
                         self._defer(context, error)
