@@ -72,6 +72,7 @@ class _Storm:
         self._sent: dict[Room, list[Errand]] = {}
         self._levels: dict[Room, int] = {}
         self._verdict = verdict
+        self._killed_at = 0.0
         self._timeline = calls.Timeline(model.called_at)
         self._outages = asyncio.TaskGroup()
         self._hermes_up, self._chips_up = asyncio.Lock(), asyncio.Lock()
@@ -192,6 +193,7 @@ class _Storm:
             case Fault.KILL:
                 self._bridge.check_running()
                 await self._bridge.kill()
+                self._killed_at = time.monotonic()
                 await self._bridge.start(wait=False)
             case Fault.CUT_CHIPS:
                 trouble.cut_sockets()
@@ -236,13 +238,13 @@ class _Storm:
         going = [run for room in self._sent for run in room.live_runs]
         # Each kill of the bridge starts its wait afresh, and they end when the rooms are full.
         longest = float(self._bridge.env["CHIPS_HERMES_WAIT"]) + _BEFORE_THE_WAIT
-        try:
-            await self._chips.until(
-                lambda: all(run.ended_at for run in going),
-                timeout=longest + self._chips.limits.wait,
-            )
-        except TimeoutError:
-            hung = (f"{run} outlasted a frozen Hermes." for run in going if not run.ended_at)
+        longest += self._chips.limits.wait
+        began = time.monotonic()
+        while (left := max(began, self._killed_at) + longest - time.monotonic()) > 0:
+            with suppress(TimeoutError):
+                await self._chips.until(lambda: all(run.ended_at for run in going), timeout=left)
+                return
+        if hung := [f"{run} outlasted a frozen Hermes." for run in going if not run.ended_at]:
             self._verdict.breaches["hanging"] += hung
 
     async def _take_chips_away(self, seconds: float) -> None:
