@@ -166,6 +166,7 @@ _FAILURES = (
 # Python's words, when two threads of a gateway that has just started import the same module.
 _IMPORT_RACE = re.compile(
     r"cannot import name |partially initialized module |deadlock detected by _ModuleLock"
+    r"|AST constructor recursion depth mismatch"
 )
 # All that tells a consent from a command, where an ask has no `pattern_key`.
 _FROM_A_SERVER = ("Approval requested by MCP server '", "Fields requested by MCP server '")

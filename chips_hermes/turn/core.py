@@ -91,7 +91,7 @@ def advance(turn: Turn, given: inputs.Input, now: float) -> Transition:
         turn.run.queued_until = None
         steering.abort(transition, _NEVER_BEGUN)
     if turn.phase is Phase.RUNNING and not steering.proceed(transition):
-        _ended(transition, hermes.Ended(status="cancelled"))
+        _ended(transition, hermes.Ended(status="cancelled"), unheeded=True)
     if turn.phase is Phase.RUNNING:
         approvals.proceed(transition)
         clarify.proceed(transition)
@@ -291,7 +291,8 @@ def _noticed(transition: Transition, noticed: inputs.Noticed) -> None:
 # Ending
 
 
-def _ended(transition: Transition, ended: hermes.Ended) -> None:
+def _ended(transition: Transition, ended: hermes.Ended, *, unheeded: bool = False) -> None:
+    """End the run. With `unheeded`, Hermes was told to stop it and has not said that it did."""
     turn, run, cut_short = transition.turn, transition.run, ended.status != "completed"
     if _may_start_over(turn, ended):
         _start_over(transition)
@@ -300,7 +301,7 @@ def _ended(transition: Transition, ended: hermes.Ended) -> None:
     interrupted = halted and not run.halted_for
     run.ended, run.failure = ended, run.halted_for if halted else endings.failure(ended)
     transition.do(effects.CloseRun(completed=not (cut_short or run.failure or run.halting_since)))
-    if cut_short:
+    if cut_short and (run.kept or unheeded or ended.status == "unknown"):
         _release(transition)
     steps.close_all(transition, "It was cut short." if cut_short else "", steps.UNSEEN)
     clarify.on_run_ended(transition, cut_short)
@@ -337,7 +338,7 @@ def _start_over(transition: Transition) -> None:
 
 
 def _release(transition: Transition) -> None:
-    if transition.run.kept and transition.run.id:
+    if transition.run.id:
         transition.do(effects.ReleaseRun(transition.run.id))
 
 

@@ -1,8 +1,12 @@
 """Hermes is down, restarting, or running all that it takes."""
 
+import asyncio
+
 import pytest
 
 from bench.chaos.relay import Relay
+from chips_hermes.base.net import http_client
+from chips_hermes.hermes.events import ENDINGS
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.hermes22 import Hermes22, Settings
 from chips_hermes.sandbox.waiting import block_on
@@ -91,3 +95,21 @@ async def test_messages_wait_only_for_the_stated_time(chips, start_bridge, relay
     await relay.listen()
     await chips.home.turn(marks.leave("c"))
     assert marks.left == ["c"]
+
+
+async def test_a_run_that_was_given_up_is_stopped_at_its_ask_once_hermes_answers(
+    chips, start_bridge, relay, any_hermes, marks
+):
+    await start_bridge(relay, env={"CHIPS_HERMES_WAIT": "1"})
+    chips.home.say(f"[[run {marks.guarded('a')}]]")
+    run = await chips.home.next_run()
+    await chips.until(lambda: run.cards)
+    relay.refuse()
+    relay.cut()
+    assert "Contact with Hermes was lost" in (await run.ended()).error
+    await relay.listen()
+    (left,) = relay.asked
+    async with http_client(any_hermes.url, any_hermes.key) as client, asyncio.timeout(30):
+        while (status := (await client.get(f"/v1/runs/{left}")).json()["status"]) not in ENDINGS:
+            await asyncio.sleep(0.1)
+    assert (status, marks.left) == ("cancelled", [])

@@ -4,11 +4,16 @@ import pytest
 
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import plugin_events as plugin
-from chips_hermes.turn import core, effects, inputs
+from chips_hermes.turn import core, effects, inputs, steering
 from chips_hermes.turn.state import Phase
 from tests.turn.play import Play
 
 RACE = hermes.Ended(status="failed", error="cannot import name 'AIAgent'", first=True)
+
+
+def test_a_parser_that_two_threads_shared_is_a_false_start():
+    error = "AST constructor recursion depth mismatch (before=102, after=144)"
+    assert RACE.model_copy(update={"error": error}).is_false_start
 
 
 def test_a_false_start_closes_its_brief_and_is_asked_for_under_a_new_key():
@@ -62,8 +67,23 @@ def test_a_turn_that_fails_in_hermes_leaves_a_note_and_releases_its_run(status):
     assert play.asked_for(effects.ReleaseRun) == [effects.ReleaseRun("run")]
 
 
-def test_a_turn_that_the_bridge_gives_up_does_so_too():
-    play = Play(kept=True)
+@pytest.mark.parametrize(("status", "released"), [("unknown", 1), ("failed", 0), ("lost", 0)])
+def test_any_hermes_is_told_to_end_a_run_that_may_still_be_going(status, released):
+    play = Play()
+    play.end("", status=status)
+    assert play.asked_for(effects.ReleaseRun) == [effects.ReleaseRun("run")] * released
+
+
+def test_a_stop_that_hermes_never_heeded_is_sent_again_when_it_is_back():
+    play = Play()
+    play(inputs.Stopped())
+    while play.turn.phase is Phase.RUNNING:
+        play(inputs.Tick(), after=steering.HALT_EVERY)
+    assert play.asked_for(effects.ReleaseRun) == [effects.ReleaseRun("run")]
+
+
+def test_a_turn_that_the_bridge_gives_up_leaves_a_note_and_releases_its_run():
+    play = Play()
     play(inputs.GaveUp("It cannot go on."))
     assert "Any part of it may have run" in play.asked_for(effects.Note)[0].text
     assert play.asked_for(effects.ReleaseRun) == [effects.ReleaseRun("run")]

@@ -1,4 +1,8 @@
-"""Ends the runs that turns have left behind in a Hermes that keeps them past its restart."""
+"""Ends the runs that turns have left behind, once Hermes answers.
+
+Such a run would work on unseen, or keep a thread at an ask that nobody hears. A Hermes that keeps
+runs past its restart also holds up the session for it.
+"""
 
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.runtime.services import Runtime
