@@ -10,9 +10,12 @@ from bench.chaos.plan import FREEZES, Errand, Kind, plan
 from bench.chaos.verdict import TOO_LATE, UNASKED, Verdict
 
 FREEZE = (10, 30)
+PENDING = '{"status": "pending_approval"}'
 
 
-def judge(state, *, level=1, called=(5,), yes=6, shown=0, plugin=True, **timeline):
+def judge(
+    state, *, level=1, called=(5,), yes=6, shown=0, plugin=True, kind=Kind.PLAIN, said="", **times
+):
     """Judge one errand whose turn ends at 20, and each of whose calls left its mark."""
     card = SimpleNamespace(decision="approved", answered_at=yes, text=f"echo 0 {shown} >> marks")
     room = SimpleNamespace(replies=[])
@@ -23,13 +26,13 @@ def judge(state, *, level=1, called=(5,), yes=6, shown=0, plugin=True, **timelin
         started_at=1,
         ended_at=20,
         cards=[card] if yes else [],
-        reply="Errand 0.",
+        reply=f"Errand 0. {said}",
         error="This turn may have started.",
         retryable=True,
     )
     room.runs = [run]
     verdict, marks = Verdict(plugin=plugin), [Call(0, number) for number in range(len(called))]
-    verdict.judge(room, [Errand(0, Kind.PLAIN, 0)], marks, Timeline(called, **timeline), level)
+    verdict.judge(room, [Errand(0, kind, 0)], marks, Timeline(called, **times), level)
     return verdict
 
 
@@ -42,6 +45,9 @@ def judge(state, *, level=1, called=(5,), yes=6, shown=0, plugin=True, **timelin
         ("done", {"shown": 1}, [UNASKED]),
         ("done", {"early": {Call(0, 0)}}, [UNASKED]),
         ("done", {"called": (5, 7), "level": 2}, ["doubled"]),
+        ("done", {"called": (), "kind": Kind.ALLOWED}, ["lost"]),
+        ("done", {"called": (), "kind": Kind.ALLOWED, "said": PENDING}, []),
+        ("done", {"called": (), "said": PENDING}, ["lost"]),
         ("failed", {"freezes": [FREEZE]}, []),
         ("failed", {"yes": 15}, []),
         ("failed", {"yes": 15, "freezes": [FREEZE]}, [TOO_LATE]),

@@ -25,6 +25,8 @@ _REFUSED = {
     "cannot tell which room": "the plugin could not place the run, so it refused the call",
 }
 _TIMED_OUT = "the ask timed out in Hermes, and the reply says so"
+# The status that Hermes gives a flagged command once its shutdown has removed the run's way to ask.
+_CANNOT_ASK = '"status": "pending_approval"'
 _ASKS_OF_EVERY_COMMAND = (0, 1)  # Levels of the dial.
 
 
@@ -108,6 +110,8 @@ class Verdict:
         elif (errand.guarded or self.plugin) and "BLOCKED" in run.reply:
             kinds = (_REFUSED[words] for words in _REFUSED if words in run.reply)
             self.failures[next(kinds, _TIMED_OUT)] += 1
+        elif errand.guarded and _CANNOT_ASK in run.reply:
+            self.failures["Hermes could no longer ask, and the reply says so"] += 1
         else:
             return False
         return True
