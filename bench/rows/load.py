@@ -4,6 +4,7 @@ import asyncio
 import bisect
 import random
 import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from statistics import median
 
@@ -11,37 +12,50 @@ from bench.figure import Figure, p99
 from bench.rig import is_whole, on_stand_in
 from chips_hermes.sandbox.chips import Room
 
-_RATE = 25  # Deltas a second in each of 200 rooms.
-_ACTS = 200
+_RATE = 25  # Deltas a second in each room.
+_ACTS, _ACTING_FOR = 200, 120  # So many of each act, or as many as fit into so many seconds.
 
 
 async def control(folder: Path) -> list[Figure]:
-    """A person's yes or Stop reaching Hermes while 200 rooms stream."""
+    """A person's yes or Stop reaching Hermes while 200 rooms stream, and while 10 do."""
+    return [*await _amid(200, folder / "many", 50), *await _amid(10, folder / "few", None)]
+
+
+async def _amid(count: int, folder: Path, limit: float | None) -> list[Figure]:
     async with on_stand_in(folder) as rig:
-        room, *others = await rig.rooms(201)
+        room, *others = await rig.rooms(count + 1)
         for each in others:
-            each.say(f"[[stream {_RATE * 300} {_RATE}]]")
+            each.say(f"[[stream {_RATE * 5 * _ACTING_FOR} {_RATE}]]")
             await asyncio.sleep(0.013)  # So that they are not in step.
         streams = [await each.next_run() for each in others]
         for run in streams:
             await run.room.until(lambda run=run: "Writing…" in run.thinking)
         began, cpu = time.monotonic(), rig.usage.cpu
         pauses = random.Random(0)
-        yeses = [await _say_yes(room, pauses.uniform(0.02, 0.06)) for _ in range(_ACTS)]
-        yeses = _delays(yeses, await rig.posted("/approval"))
-        stops = [await _stop(room, pauses.uniform(0.02, 0.06)) for _ in range(_ACTS)]
+        yeses = _delays(await _repeat(_say_yes, room, pauses), await rig.posted("/approval"))
+        stops = await _repeat(_stop, room, pauses)
         await rig.turn(room)  # It waits for the last Stop.
         stops = _delays(stops, await rig.posted("/stop"))
         share = (rig.usage.cpu - cpu) / (time.monotonic() - began)
         for run in streams:
             run.stop()  # Chips refuses this if one of them has ended early.
     return [
-        Figure("A yes reaching Hermes while 200 rooms stream, p99", p99(yeses), "ms", 50),
-        Figure("A Stop reaching Hermes while 200 rooms stream, p99", p99(stops), "ms", 50),
-        Figure("A yes, median", median(yeses), "ms"),
-        Figure("A Stop, median", median(stops), "ms"),
+        Figure(f"A yes reaching Hermes while {count} rooms stream, p99", p99(yeses), "ms", limit),
+        Figure(f"A Stop reaching Hermes while {count} rooms stream, p99", p99(stops), "ms", limit),
+        Figure(f"A yes, median of {len(yeses)}", median(yeses), "ms"),
+        Figure(f"A Stop, median of {len(stops)}", median(stops), "ms"),
         Figure("The bridge's share of a core meanwhile", share * 100, "%"),
     ]
+
+
+async def _repeat(
+    act: Callable[[Room, float], Awaitable[float]], room: Room, pauses: random.Random
+) -> list[float]:
+    times: list[float] = []
+    until = time.monotonic() + _ACTING_FOR
+    while len(times) < _ACTS and time.monotonic() < until:
+        times.append(await act(room, pauses.uniform(0.02, 0.06)))
+    return times
 
 
 async def _say_yes(room: Room, pause: float) -> float:
