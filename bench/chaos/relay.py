@@ -101,6 +101,9 @@ class Relay:
         return self._traps[-1]
 
     async def _carry(self, asks: asyncio.StreamReader, bridge: asyncio.StreamWriter) -> None:
+        if not self._server.is_serving():  # Accepted just before `refuse`, so `cut` missed it.
+            bridge.transport.abort()
+            return
         self._links.add(link := _Link(bridge))
         try:
             with suppress(OSError):
