@@ -20,9 +20,7 @@ def play(tmp_path):
         try:
             world.play(700)
             check(world, world.bridge.notes)
-            # A release needs the task queue, which the world does not run.
-            left = world.bridge.parts.db.rows("SELECT * FROM tasks WHERE kind != 'turns.release'")
-            assert not left, "work was left or failed"
+            assert not world.bridge.parts.db.rows("SELECT * FROM tasks"), "work was left or failed"
         finally:
             world.bridge.parts.close()
         return world

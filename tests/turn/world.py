@@ -13,9 +13,11 @@ from chips_hermes.base.clock import Clock
 from chips_hermes.bridge.directory.records import Conversation
 from chips_hermes.bridge.turns.effects import control
 from chips_hermes.bridge.turns.effects.context import TurnContext
+from chips_hermes.bridge.turns.release import Release
 from chips_hermes.chips import ids
 from chips_hermes.chips.outgoing import AFTER_THE_END
 from chips_hermes.hermes import events as hermes
+from chips_hermes.hermes import runs
 from chips_hermes.hermes.client import Away, Refused
 from chips_hermes.turn import core, effects, inputs
 from chips_hermes.turn.state import Phase, Request
@@ -198,6 +200,15 @@ CONTROLS = {
 }
 
 
+def at_once(coroutine):
+    """Give the result of a coroutine that never waits, as none does in this world."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    raise AssertionError(f"{coroutine} waited")
+
+
 class Bridge:
     """Keeps each job as a generator that the world moves on, in place of a task."""
 
@@ -214,6 +225,10 @@ class Bridge:
     @property
     def notes(self):
         return self.parts.conversations[ROOM].notes
+
+    @property
+    def releases(self):
+        return self.parts.db.rows("SELECT id, body FROM tasks WHERE kind = ?", Release.kind)
 
     def send(self, conversation, *events):
         type(self.parts.outbox).send(self.parts.outbox, conversation, *events)
@@ -316,11 +331,14 @@ class Bridge:
         if not self.controls:
             return
         context, effect = self.controls.pop(self.world.dice.randrange(len(self.controls)))
-        try:
-            CONTROLS[type(effect)](context, effect).send(None)
-        except StopIteration as done:
-            if done.value:
-                self.world.outcomes.append((context, done.value))
+        if outcome := at_once(CONTROLS[type(effect)](context, effect)):
+            self.world.outcomes.append((context, outcome))
+
+    def release_runs(self):
+        """Take each run that a turn left behind a step towards its end, as the task queue does."""
+        for row, body in self.releases:
+            if at_once(runs.release(self.world.hermes, Release.model_validate_json(body).run)):
+                self.parts.db.rows("DELETE FROM tasks WHERE id = ?", row)
 
     def tick(self):
         turn = self.turn
@@ -355,7 +373,7 @@ class World:
         for _ in range(5000):
             if self.is_at_rest():
                 return
-            for action in (*self.routine, self.decide):
+            for action in (*self.routine, self.decide, self.bridge.release_runs):
                 self.step(action)
         raise AssertionError(f"A turn hangs: {self.bridge.turn!r}")
 
@@ -367,7 +385,8 @@ class World:
 
     def is_at_rest(self):
         parts = self.bridge.parts
-        return parts.queue.is_empty() and not (self.stream or parts.outbox.conversations())
+        busy = self.stream or parts.outbox.conversations() or self.bridge.releases
+        return parts.queue.is_empty() and not busy
 
     def step(self, action):
         self.now += 0.02
