@@ -29,6 +29,7 @@ from chips_hermes.errors import ConfigError
 
 ROLES = ("owner", "admin", "member", "guest")
 ALL_BUT_GUESTS = frozenset(ROLES) - {"guest"}
+ASKER = "asker"
 FEATURES = ("lifecycle", "reminders", "settings")
 MOST_AGENTS = 200
 LONGEST_NAME = 120  # Chips's limit, in UTF-16 units.
@@ -95,6 +96,13 @@ def _role(text: str) -> str:
     return role
 
 
+def _approver(text: str) -> str:
+    approver, known = text.strip().lower(), (*ROLES[:-1], ASKER)
+    if approver not in known:
+        raise ValueError(f"is {quoted(text)}, who cannot answer cards. Use {', '.join(known)}")
+    return approver
+
+
 def _feature(text: str) -> str:
     feature = text.strip().lower()
     if feature not in FEATURES:
@@ -130,6 +138,9 @@ Name = Annotated[str, AfterValidator(_name)]
 Gateway = Annotated[str, AfterValidator(_gateway)]
 Place = Annotated[Path, PlainValidator(_path)]
 Roles = Annotated[frozenset[Annotated[str, AfterValidator(_role)]], BeforeValidator(_listed)]
+Approvers = Annotated[
+    frozenset[Annotated[str, AfterValidator(_approver)]], BeforeValidator(_listed)
+]
 Features = Annotated[frozenset[Annotated[str, AfterValidator(_feature)]], BeforeValidator(_listed)]
 
 
@@ -170,6 +181,8 @@ class Config(_Fields):
     folders: Place | None = None
     folder: Place | None = None
     allow: Roles = ALL_BUT_GUESTS
+    approvers: Approvers = frozenset({"owner"})
+    fold_messages: bool = False
     manage_gateway: bool = True
     disable: Features = frozenset()
     hermes_home: Place | None = None

@@ -99,7 +99,7 @@ class Client:
         cause = f"{self.name} gave an answer of more than {LARGEST_ANSWER >> 20} MB."
         # Reading again would give the same, but a request that changes something may have done so.
         if method == "GET":
-            return Refused(413, cause, "Send /new for a fresh start.")
+            return Refused(413, cause, "Send !new for a fresh start.")
         return Away(cause)
 
     def _read(self, response: httpx.Response, content: bytes) -> dict[str, Any]:

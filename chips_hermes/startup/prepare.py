@@ -72,6 +72,8 @@ async def prepare(
         folders=config.folders or node.default_folders(paths),
         shared_folder=config.folder,
         allow=config.allow,
+        approvers=config.approvers,
+        fold_messages=config.fold_messages,
         manage_gateway=config.manage_gateway,
         hermes_home=find_home(config.hermes_home),
         inheritance=inheritance,

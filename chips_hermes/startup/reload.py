@@ -114,6 +114,7 @@ class Reloader:
         except OSError as error:
             raise unwritable(paths.state, error) from None
         folders = config.folders or node.default_folders(paths)
+        running.approvers, running.fold_messages = config.approvers, config.fold_messages
         now = (agents, config.allow, folders, config.folder)
         if now != (running.agents, running.allow, running.folders, running.shared_folder):
             running.agents, running.allow, running.folders, running.shared_folder = now

@@ -34,7 +34,8 @@ from chips_hermes.turn import (
     thinking,
     tool_gates,
 )
-from chips_hermes.turn.state import CHAT, Phase, Request, Run, Turn
+from chips_hermes.turn.request import CHAT, Request
+from chips_hermes.turn.state import Phase, Run, Turn
 from chips_hermes.turn.transition import Transition
 
 FRESH_START = "Started afresh. I no longer have this room's earlier turns in mind."
@@ -49,7 +50,7 @@ _AFTER_A_FALSE_START = (1.0, 2.0, 4.0)  # The pause before each further try.
 _QUEUED = "Hermes has the message, and has not begun on it yet."
 _NEVER_BEGUN = (
     "Hermes took this message and never began on it, as something earlier holds up this room's "
-    "session. Send it again. If that waits too, send /new for a fresh start."
+    "session. Send it again. If that waits too, send !new for a fresh start."
 )
 _ANSWER_REFUSED = "Hermes would not take the answer that was given here, so this turn was stopped."
 _MISMATCH = "This bridge may be older than that Hermes. Update it, then run: chips-hermes doctor"

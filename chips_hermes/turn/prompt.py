@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from chips_hermes.chips.events import Context, Line, Message, Named, Quote, Sender
 from chips_hermes.chips.text import one_line
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 
 LATE = 3600
 _LIKE_OURS = re.compile(r"\) says:|says:\s*$|^\s*\[Chips,")

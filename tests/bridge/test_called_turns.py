@@ -9,7 +9,7 @@ from chips_hermes.chips.outgoing import (
     RunStarted,
 )
 from chips_hermes.sandbox.waiting import until
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 
 
 def call(bridge, room, words, **fields):

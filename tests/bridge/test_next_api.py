@@ -68,7 +68,7 @@ async def test_a_run_that_is_never_begun_says_so_and_is_then_withdrawn(
     run = await room.next_run()
     await room.until(lambda: any("has not begun" in each for each in run.thinking))
     clock.advance(601)
-    assert "/new" in (await run.ended()).error
+    assert "!new" in (await run.ended()).error
     assert (hermes22.statuses(), hermes22.commands) == (["unknown", "cancelled"], ["pay invoice"])
 
 

@@ -15,7 +15,8 @@ from chips_hermes.store.migrations import FORMAT
 from chips_hermes.store.summary import Summary, summarize
 from chips_hermes.store.table import ONLY, Table
 from chips_hermes.turn import core, effects, inputs
-from chips_hermes.turn.state import Request, Stage, Turn
+from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Stage, Turn
 from tests.store.parts import Parts
 
 

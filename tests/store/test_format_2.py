@@ -25,7 +25,7 @@ from chips_hermes.store.migrations import format_1, format_2
 from chips_hermes.store.summary import summarize
 from chips_hermes.store.table import Table
 from chips_hermes.turn import core, effects, inputs
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 from tests.store.parts import URL, Parts
 
 SCHEMAS = {schema.name: schema for schema in app.schemas()}

@@ -20,7 +20,7 @@ from chips_hermes.store.database import Database
 from chips_hermes.store.migrations import FORMAT
 from chips_hermes.store.summary import Summary, summarize
 from chips_hermes.store.table import ONLY, BadRecord, Table
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 from tests.store.parts import Parts
 
 DIES_MIDWAY = """

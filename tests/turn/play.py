@@ -2,7 +2,8 @@
 
 from chips_hermes.hermes import events as hermes
 from chips_hermes.turn import core, effects, inputs
-from chips_hermes.turn.state import Request, Turn
+from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Turn
 
 
 class Play:

@@ -8,7 +8,8 @@ from chips_hermes.chips.text import file_name
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import plugin_events as plugin
 from chips_hermes.turn import cards, core, effects, inputs, prompt
-from chips_hermes.turn.state import Phase, Request
+from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Phase
 from tests.turn.play import Play
 
 

@@ -20,7 +20,8 @@ from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import runs
 from chips_hermes.hermes.client import Away, Refused
 from chips_hermes.turn import core, effects, inputs
-from chips_hermes.turn.state import Phase, Request
+from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Phase
 from tests.store.parts import Parts
 
 ROOM = "room"

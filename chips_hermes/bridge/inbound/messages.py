@@ -17,7 +17,7 @@ from chips_hermes.chips import events, ids, text
 from chips_hermes.chips.events import Message
 from chips_hermes.errors import BridgeError
 from chips_hermes.turn import core, inputs, prompt
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 
 _HELD = (
     "Your last message to another agent was held, so that agent was not given it. The agents here "

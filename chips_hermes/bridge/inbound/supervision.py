@@ -12,7 +12,7 @@ from chips_hermes.bridge.turns.cards import Cards
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import events, ids
 from chips_hermes.turn import inputs, prompt, tool_gates
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 
 
 class Supervision:

@@ -12,7 +12,8 @@ from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import events, ids
 from chips_hermes.store.table import BadRecord, Schema, Table
 from chips_hermes.turn import inputs
-from chips_hermes.turn.state import Phase, Request, Turn
+from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Phase, Turn
 
 _NOT_STARTED = "This message was not started, since its writer may no longer give me work."
 _DROPPED = "I did not start {what}, since whoever wrote {it} may no longer give me work."

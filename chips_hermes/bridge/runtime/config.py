@@ -50,6 +50,8 @@ class RuntimeConfig:
     hermes_home: Path
     inheritance: Inheritance | None = None
     disable: frozenset[str] = frozenset()
+    approvers: frozenset[str] = frozenset({"owner"})
+    fold_messages: bool = False
 
     @property
     def main(self) -> ConfiguredAgent:

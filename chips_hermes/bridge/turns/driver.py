@@ -20,7 +20,8 @@ from chips_hermes.chips.outgoing import RunFailed
 from chips_hermes.hermes import sessions
 from chips_hermes.store.table import BadRecord, Schema, Table
 from chips_hermes.turn import core, effects, inputs, prompt
-from chips_hermes.turn.state import CHAT, Phase, Request, Turn
+from chips_hermes.turn.request import CHAT, Request
+from chips_hermes.turn.state import Phase, Turn
 from chips_hermes.turn.transition import Transition
 
 ACTIVE_TURNS = Schema("active_turns", Turn)

@@ -5,7 +5,7 @@ from typing import Any
 
 from chips_hermes.store.database import Database
 from chips_hermes.store.table import Schema
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 
 FIRST, IN_ORDER, LAST = -1, 0, 1
 REQUESTS = Schema("queue", Request)

@@ -23,7 +23,8 @@ from chips_hermes.features.settings.setting import (
 from chips_hermes.hermes import compression
 from chips_hermes.hermes.events import Spent
 from chips_hermes.store.table import Schema, Table
-from chips_hermes.turn.state import Request, Turn
+from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Turn
 
 log = logging.getLogger(__name__)
 

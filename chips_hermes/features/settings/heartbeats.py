@@ -12,7 +12,7 @@ from chips_hermes.errors import BridgeError
 from chips_hermes.features.settings.members import Member, Members
 from chips_hermes.features.settings.setting import ORIGIN, Json, Sender, Setting
 from chips_hermes.store.table import Schema, Table
-from chips_hermes.turn.state import Request
+from chips_hermes.turn.request import Request
 
 CHOICES = [1, 5, 15, 30, 60, 120, 240, 480, 720, 1440, 10_080]  # In minutes.
 AT_ONCE = 3  # Hermes takes ten runs at once, and people come first.

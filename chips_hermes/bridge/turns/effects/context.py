@@ -9,7 +9,8 @@ from chips_hermes.bridge.directory.workplaces import AgentContext, Workplaces
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.turn.effects import Permit
 from chips_hermes.turn.inputs import Input
-from chips_hermes.turn.state import Request, Turn
+from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Turn
 
 P = TypeVar("P", bound=Permit)
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from chips_hermes.bridge.directory.records import Conversations
@@ -12,7 +13,7 @@ from chips_hermes.bridge.outbox.spool import Spool
 from chips_hermes.bridge.runtime.failures import OWN_FAULT
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
-from chips_hermes.bridge.turns.effects import control, follow, usage
+from chips_hermes.bridge.turns.effects import collect, control, follow, usage
 from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.effects.start import RunStarter
@@ -40,14 +41,14 @@ class EffectRunner:
     ) -> None:
         self._runtime, self._turns = runtime, turns
         self._conversations, self._workplaces = conversations, workplaces
-        self._slots, self._collector, self._spool = slots, collector, spool
+        self._slots, self._spool = slots, spool
         self._contexts: dict[str, TurnContext] = {}
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._doers: dict[type, Callable[[TurnContext, Any], Awaitable[inputs.Input | None]]] = {
             effects.StartRun: starter.start,
             effects.RepeatRequest: starter.repeat,
             effects.FollowRun: self._follow,
-            effects.CollectFiles: self._collect_files,
+            effects.CollectFiles: partial(collect.collect_files, collector),
             effects.ReadUsage: usage.read_usage,
             effects.StopRun: control.stop,
             effects.SteerRun: control.steer,
@@ -103,10 +104,3 @@ class EffectRunner:
     async def _follow(self, context: TurnContext, effect: effects.FollowRun) -> inputs.Input:
         await self._slots.take(context)  # It has one already, except after a restart.
         return await follow.follow(context, effect)
-
-    async def _collect_files(
-        self, context: TurnContext, effect: effects.CollectFiles
-    ) -> inputs.Input:
-        name = f"{context.id}-{context.turn.run.index}"
-        found = await self._collector.collect(context.agent, effect.mentions, name)
-        return inputs.FilesCollected(found)
