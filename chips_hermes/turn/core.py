@@ -36,6 +36,7 @@ from chips_hermes.turn import (
 )
 from chips_hermes.turn.request import CHAT, Request
 from chips_hermes.turn.state import Phase, Run, Turn
+from chips_hermes.turn.terms import Terms
 from chips_hermes.turn.transition import Transition
 
 FRESH_START = "Started afresh. I no longer have this room's earlier turns in mind."
@@ -78,9 +79,9 @@ def begin(request: Request, entry: int, now: float, refusal: str = "") -> Transi
     return transition
 
 
-def advance(turn: Turn, given: inputs.Input, now: float) -> Transition:
+def advance(turn: Turn, given: inputs.Input, now: float, terms: Terms | None = None) -> Transition:
     """Apply one input to a turn."""
-    transition = Transition(turn, now)
+    transition = Transition(turn, now, terms or Terms())
     phases, handle = TABLE[type(given)]
     if turn.phase in phases:
         if isinstance(given, hermes.Event) and given.seq is not None:

@@ -43,9 +43,10 @@ class Billed(Effect):
 
 @dataclass(frozen=True)
 class Allow(Effect):
-    """Keep an "always" that Chips leaves to the bridge."""
+    """Keep a standing yes that Chips leaves to the bridge, for the session or for good."""
 
     rule: str
+    for_good: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from chips_hermes.chips.outgoing import AFTER_THE_END, Outgoing, Post, RunStarte
 from chips_hermes.chips.text import NO_REPLY
 from chips_hermes.turn.effects import Effect
 from chips_hermes.turn.state import Run, Turn
+from chips_hermes.turn.terms import Terms
 
 
 @dataclass
@@ -14,6 +15,7 @@ class Transition:
 
     turn: Turn
     now: float
+    terms: Terms = field(default_factory=Terms)
     events: list[Outgoing] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
 

@@ -10,6 +10,7 @@ from chips_hermes.store.database import Database
 from chips_hermes.store.table import Schema, Table
 
 _NOTES_KEPT = 50
+_RULES_KEPT = 200
 
 
 class Harness(Record):
@@ -79,7 +80,8 @@ class Conversation(Record):
     notes: list[str] = Field(default_factory=list)  # For the model, at its next run.
     catch_up: Context | None = None
     rules: str = ""  # The room's, as Chips last gave them.
-    allowed: list[str] = Field(default_factory=list)  # Each "always" that Chips did not keep.
+    allowed: list[str] = Field(default_factory=list)  # Standing yeses that end with the session.
+    allowed_for_good: list[str] = Field(default_factory=list)
     wanted: list[str] = Field(default_factory=list)  # Room files to fetch for the next turn.
     dropped: int = 0  # How much of the history the room was last told is left out.
     billed: dict[str, Any] | None = None  # The session's totals when usage was last sent.
@@ -87,6 +89,14 @@ class Conversation(Record):
     compactions: list[Compaction] = Field(default_factory=list)
     members: tuple[Member, ...] = ()
     asker: str = ""  # The person who spoke last.
+
+    def allow(self, rule: str, *, for_good: bool) -> None:
+        """Keep a standing yes. Past their number, the oldest is asked about again."""
+        rules = self.allowed_for_good if for_good else self.allowed
+        rules[:] = [*(kept for kept in rules if kept != rule), rule][-_RULES_KEPT:]
+
+    def allows(self, rule: str | None) -> bool:
+        return rule in self.allowed or rule in self.allowed_for_good
 
     def move_to(self, lineage: list[str]) -> None:
         """Carry on in the last of these sessions."""

@@ -22,11 +22,11 @@ from chips_hermes.store.table import BadRecord, Schema, Table
 from chips_hermes.turn import core, effects, inputs, prompt
 from chips_hermes.turn.request import CHAT, Request
 from chips_hermes.turn.state import Phase, Turn
+from chips_hermes.turn.terms import Terms
 from chips_hermes.turn.transition import Transition
 
 ACTIVE_TURNS = Schema("active_turns", Turn)
 LONGEST_QUEUE = 500
-_RULES_KEPT = 200
 _FULL = f"This room has {LONGEST_QUEUE} messages waiting. Send this one again when it has fewer."
 _DELETED = "This message was deleted before it was started."
 _MAY_HAVE_RUN = "Some of the work may have been done. Check, then send the message again."
@@ -68,6 +68,7 @@ class TurnDriver:
         self._turns = Table(runtime.db, ACTIVE_TURNS)
         self.queue = RequestQueue(runtime.db)
         self.carry_out: Callable[[str, Transition], None] = lambda *_: None  # Set by the runner.
+        self.terms_in: Callable[[str], Terms] = lambda _: Terms()
         runtime.tasks.register(Tick, self._tick)
         runtime.tasks.register(TellEnded, self._tell_ended_again)
 
@@ -102,7 +103,9 @@ class TurnDriver:
             current = self.current(conversation)
             if current is None or turn not in (None, current.id):
                 return None
-            transition = core.advance(current, given, self._clock.now())
+            transition = core.advance(
+                current, given, self._clock.now(), self.terms_in(conversation)
+            )
             self._apply(conversation, transition)
             if current.phase is Phase.OVER:
                 self._begin_next(conversation)
@@ -198,9 +201,9 @@ class TurnDriver:
             case effects.Billed(totals) if not turn.session:
                 with changing(conversation) as record:
                     record.billed = totals
-            case effects.Allow(rule):
+            case effects.Allow(rule, for_good):
                 with changing(conversation) as record:
-                    record.allowed = [*record.allowed, rule][-_RULES_KEPT:]
+                    record.allow(rule, for_good=for_good)
             case effects.CloseRun(completed):
                 self._runtime.hooks.run_closed.fire(conversation, turn, completed)
             case effects.ReleaseRun(run):

@@ -1,0 +1,20 @@
+"""What a turn needs to know of its room."""
+
+
+class Terms:
+    """Answers the core's questions about one room, as it is at that moment. These are defaults."""
+
+    def folder(self) -> str:
+        """Give the agent's folder, if it is known."""
+        return ""
+
+    def approvers(self, asker: str) -> tuple[str, ...] | None:
+        """Name who may answer a card of a turn that `asker` began. None leaves it to the owner."""
+        return None
+
+    def waiver(self, command: str, rule: str | None) -> str:
+        """Say why an ask of Hermes's is allowed with no card. Empty if it needs one.
+
+        `rule` is what a standing yes for it would be kept as, if it can have one.
+        """
+        return ""
