@@ -202,9 +202,9 @@ async def test_new_gives_a_fresh_session_in_that_room_alone_and_says_so(
     await room.turn("old-words")
     await other.turn("other-words")
 
-    fresh = await room.turn(" /new\n")
+    fresh = await room.turn(" //new\n")
     assert "Started afresh" in fresh.reply and model.find("/new") == []
-    await room.turn("/new ideas, please")
+    await room.turn("//new ideas, please")
     await bridge.restart()
 
     assert "old-words" not in (text := (await shown(model, room)).text) and "/new ideas" in text
@@ -224,7 +224,7 @@ async def test_new_takes_its_place_in_the_queue_and_needs_no_hermes(
         gate.release()
         await going.ended()
         await hermes22.stop()
-    room.say("/new")
+    room.say("//new")
     gate.release()
 
     assert "Started afresh" in (await (await room.next_run()).ended()).reply

@@ -105,7 +105,7 @@ async def test_the_owners_delete_takes_the_sessions_and_the_words_but_no_folder_
 ):
     bridge = await start_bridge(any_hermes)
     room, early, before_new = await spoken_in(chips, any_hermes)
-    await room.turn("/new")
+    await room.turn("//new")
     _, shared, forked = await spoken_in(chips, any_hermes, room)
     other = chips.open_room("Copy")
     await other.ask_for_fork(room.agent).joined()

@@ -136,7 +136,7 @@ async def test_each_room_has_a_session_key_of_its_own_and_the_author_is_named(
     chips, room, hermes22
 ):
     other = await chips.room_with_agent("Zoë's\r\nX-Other: 1")
-    for where, words in [(room, "One"), (room, "/new"), (room, "Two"), (other, "Three")]:
+    for where, words in [(room, "One"), (room, "//new"), (room, "Two"), (other, "Three")]:
         await where.turn(words)
     posts = hermes22.posted("/v1/runs")
     first, second, third = (each.headers["x-hermes-session-key"] for each in posts)

@@ -71,31 +71,92 @@ async def test_a_steer_and_a_correction_reach_the_harness(bare):
     assert (await bare.hear("feedback"))["message_id"] == run.messages[0].id
 
 
-@pytest.mark.parametrize(
-    ("level", "kind", "risk", "decided_by"),
-    [
-        (0, "file.read", [], None),
-        (1, "file.read", [], "rule"),
-        (1, "file.read", ["credential"], None),
-        (1, "shell.exec", [], None),
-        (2, "shell.exec", [], "rule"),
-        (2, "shell.exec", ["destructive"], None),
-        (3, "shell.exec", ["destructive"], None),  # The workspace's cap is 2.
-    ],
-)
-async def test_the_rules_trust_what_an_ask_declares(chips, bare, level, kind, risk, decided_by):
-    chips.home.set_autonomy(level)
-    card = await bare.ask(await bare.start(), "./wipe-the-disk", kind, risk)
-    assert card.decided_by == decided_by
+async def say_status(bare, run, **fields):
+    await bare.send("run.status", run_id=run.id, phase="work", verb_phrase="Working", **fields)
 
 
-async def test_a_standing_yes_covers_only_commands_that_start_alike(bare):
+async def test_a_run_is_paused_only_once_it_said_so_and_while_it_waits_for_nobody(chips, bare):
     run = await bare.start()
-    (await bare.ask(run, "git status")).approve("always")
-    assert (await bare.ask(run, "git status -s")).decided_by == "rule"
-    assert (await bare.ask(run, "git status && make")).pending
-    with pytest.raises(Refused, match="answered once"):
-        (await bare.ask(run, "git status", risk=["external"])).approve("session")
+    with pytest.raises(Refused, match="pausable"):
+        run.pause()
+    await say_status(bare, run, pausable=True)
+    await say_status(bare, run, pausable=False)
+    card = await bare.ask(run)
+    with pytest.raises(Refused, match="waiting cannot be paused"):
+        run.pause()
+    card.deny()
+    with pytest.raises(Refused, match="not paused"):
+        run.resume()
+    run.pause("Lunch")
+    paused = await bare.hear("run.pause")
+    assert (paused["by"], paused["reason"], paused["run_id"]) == (chips.owner.id, "Lunch", run.id)
+
+
+async def test_only_a_resume_sets_a_paused_run_going(bare):
+    run = await bare.start()
+    await say_status(bare, run, pausable=True)
+    run.pause()
+    (await bare.ask(run)).deny()
+    await bare.send("run.started", run_id=run.id, space_id=run.room.id, goal="Again")
+    await bare.send("message.post", run_id=run.id, text="Still here")
+    assert (run.state, run.reply, run.working) == ("paused", "Still here", False)
+    run.resume()
+    assert (await bare.hear("run.resume"))["actor"]["kind"] == "person"
+    assert run.state == "running"
+
+
+async def test_a_paused_run_is_open_until_it_is_stopped(chips, bare):
+    run = await bare.start()
+    await say_status(bare, run, pausable=True)
+    run.pause()
+    assert "left open" in chips.faults[0]
+    run.stop()
+    with pytest.raises(Refused, match="cancelled is not paused"):
+        run.resume()
+    assert chips.faults == []
+
+
+async def test_a_plan_replaces_each_step_that_has_not_ended(bare):
+    def plan(*names):
+        return [{"step_id": name, "title": name.upper()} for name in names]
+
+    run = await bare.start(plan=plan("a", "b", "c"))
+    await bare.send("step.log", run_id=run.id, step_id="b", status="done", summary="3 lines")
+    await bare.send("step.log", run_id=run.id, step_id="tool", status="started")
+    assert (await run.step_started()).title == "B"
+    assert [step.id for step in run.plan] == ["a", "b", "c"]
+    await bare.send("run.plan", run_id=run.id, plan=plan("d", "b"))
+    rows = [(step.id, step.status, step.summary) for step in run.steps]
+    assert rows == [("b", "done", "3 lines"), ("d", "planned", "")]
+    await bare.send("run.started", run_id=run.id, space_id=run.room.id, goal="Again")
+    assert run.steps == []
+
+
+async def test_a_quiet_run_stays_open_but_works_only_when_it_speaks_again(chips, bare):
+    run = await bare.start()
+    assert run.working
+    chips.limits.quiet_turn = 0.2
+    await chips.until(lambda: not run.working)
+    worked = []
+    chips.subscribe(lambda _: worked.append(run.working))
+    await say_status(bare, run)
+    assert (run.state, worked) == ("running", [True])
+
+
+@pytest.mark.parametrize("typed", ["/new", " /NEW ideas", "/usr/bin/env is missing", "/", "/stop"])
+async def test_the_composer_keeps_back_whatever_starts_with_one_slash(chips, bare, typed):
+    with pytest.raises(Refused, match="keeps back"):
+        chips.home.say(typed)
+    assert chips.home.messages == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [(" //new\n", "/new"), ("///x", "//x"), ("@Hermes /new", "@Hermes /new"), ("!new", "!new")],
+)
+async def test_the_composer_sends_a_slash_that_is_doubled_or_not_first(chips, bare, typed, sent):
+    chips.home.say(typed)
+    assert (await bare.hear("message.new"))["text"] == sent
 
 
 @pytest.mark.parametrize(

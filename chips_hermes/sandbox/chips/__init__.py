@@ -21,8 +21,8 @@ Chips
                 grant(capabilities), revoke()
     Harness     harness, home, main, agents, agent(name), connected(), disconnected(),
                 status("ok" | "trouble"), restart(), set_autonomy(level), switch_rules(on=),
-                write_rule(kind, decision), transfer(person), offers_update(); all of the newest
-                harness
+                rules_on, write_rule(kind, decision), stop_asking(seconds, matters=), ask_again(),
+                transfer(person), offers_update(); all of the newest harness
     People      owner, person(role), set_role(person, role), remove_person(person)
     Rooms       other_agent(name), open_room(title, *members),
                 room_with_agent(title), ask_for_room(text, title=, beside=), rooms
@@ -40,12 +40,17 @@ Room
     pause_agents(), carry_on(), set_autonomy(), write_rule(); title, agents, messages, replies,
     runs, files, events
 Run
-    ended(), next_card(), next_question(), step_started(), stop(), steer(text, mode); state, goal,
-    agent, reply, messages, files, steps, thinking, usage, cost, context, cards, questions, passed,
-    summary, error, retryable, events, started_at, ended_at
+    ended(), next_card(), next_question(), step_started(), stop(), pause(), resume(),
+    steer(text, mode); state, pausable, working, goal, agent, reply, messages, files, steps, plan,
+    thinking, usage, cost, context, cards, questions, passed, summary, error, retryable, events,
+    started_at, ended_at
+Step
+    id, status ("planned", "started", "done", "failed"), title, summary, error, tool, kind,
+    duration_ms, planned
 Card
-    approve(scope), deny(), edit(), expire(), decided(), executed(); command, kind, text, risk,
-    matters, pending, decision, decided_by, outcome
+    approve(scope, by=, everywhere=), let_it_work(minutes), deny(reason), edit(), expire(),
+    decided(), executed(); command, kind, text, risk, matters, lasts, offers, approvers, pending,
+    decision, decided_by ("person", "rule", "clock", "harness"), reason, answer_event, outcome
 Question
     answer(label), answer(free_text=), time_out(); prompt, options, pending
 Message
@@ -67,11 +72,23 @@ with no `approval.executed`, and run still open. A refusal that no harness could
 `crossed` instead: an applied event sent again, a `stale_file`, or an event that crossed a person's
 act, such as a Stop, by less than `Limits.crossing`.
 
+The composer trims what a person says and refuses a text that starts with one slash, even a path.
+`//new` sends `/new`, and `@Name /new` is sent as it is.
+
+Chips's own rules are off for a new harness: every ask waits for a person, and an `always` comes
+with `keeps: "harness"`. Until `switch_rules` is called, they come on unannounced with any rule,
+level above 1 or Stop asking. Off or on, `session` and `always` are refused for an ask that matters
+and for a command that Chips answers once, such as `bash -c`, `cp` or one with a `$` or a `>`.
+
+A run can be paused once a status has said `pausable`, and not while it waits for an answer. A
+paused run takes every event, and stays paused. A plan drops each step that has not ended. A run
+stops `working` after `Limits.quiet_turn` without a word.
+
 As in Chips, an agent is in one room at a time, and Main is never moved, forked, archived or
 deleted: use `room_with_agent` for an agent that can be. A socket that is sent more than
 `Limits.frames_behind` frames without a word back is closed, so pace a burst or raise the limit.
 
-Left out: threads, lanes, pausing a run, pricing a `usage` that has no cost,
+Left out: threads, lanes, pricing a `usage` that has no cost,
 sniffing a file's type, noticing agents going in circles, and handing a quiet room to its lead.
 """
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import policy
+from . import commands, policy
 from .participants import Person
-from .wire import Json, Refused, given, timestamp
+from .wire import Json, Refused, given, timestamp, units
 
 if TYPE_CHECKING:
     from .participants import Member
@@ -50,12 +51,16 @@ class Card(_Ask):
         super().__init__(run, event)
         self.id: str = event["approval_id"]
         self.kind: str = event["action"]["kind"]
-        self.command = policy.command_of(event)
+        command = commands.command_of(event["action"])
+        self.command = shlex.join(command) if isinstance(command, list) else command
+        self.lasts: str | None = event.get("lasts")  # Words on the card, which change no choice.
+        self.approvers: list[str] = event["approvers"]
         self.risk: list[str] = event["risk"]
         self.matters = policy.matters(event)
         self.expires_in: int = event["expires_in"]
         self.decision: str | None = None
         self.decided_by: Literal["person", "rule", "clock", "harness"] | None = None
+        self.reason: str | None = None
         self.outcome: str | None = None  # What `approval.executed` said.
         self._timer = self._workspace.later(self.expires_in, self.expire)
 
@@ -69,8 +74,43 @@ class Card(_Ask):
         shown = (self.event.get("question"), self.event.get("effect"), *map(preview.get, _PREVIEW))
         return "\n".join(filter(None, shown))
 
-    def approve(self, scope: Scope = "once", by: Person | None = None) -> None:
-        self._person_decides("approved", scope, by)
+    @property
+    def offers(self) -> list[str]:
+        """The lengths of yes that the apps show. Chips still takes `session`, but none shows it."""
+        offers = ["once"]
+        if self._rules_are_on and not self.matters:
+            offers.append("hour")
+        if policy.why_answered_once(self.event) is None:
+            offers.append("always")
+        return offers
+
+    @property
+    def _rules_are_on(self) -> bool:
+        return self.run.agent.harness.policy.is_on(self._workspace.rules)
+
+    def approve(
+        self, scope: Scope = "once", by: Person | None = None, *, everywhere: bool = False
+    ) -> None:
+        """Say yes. `everywhere` widens an `always` from this room to every room."""
+        if everywhere:
+            (by or self._workspace.owner).must_administer("give an Always for every space")
+            if scope != "always":
+                raise Refused("invalid_event", "Every space is said of an Always.")
+        self._person_decides("approved", scope, by, everywhere=everywhere or None)
+
+    def let_it_work(self, minutes: int | None = None, by: Person | None = None) -> None:
+        """Say yes, and have Chips say it to this agent here for some minutes, or until stopped."""
+        if "hour" not in self.offers:
+            raise Refused(
+                "invalid_event",
+                "A yes holds on only with Chips's rules on, and never for an ask that matters.",
+            )
+        if minutes is not None and not 5 <= minutes <= 240:
+            raise Refused("invalid_event", "A yes holds on for 5 to 240 minutes.")
+        lasting = {"for_minutes": minutes} if minutes else {"until_stopped": True}
+        self._person_decides("approved", "once", by, **lasting)
+        held = {"until": timestamp(minutes * 60)} if minutes else {}
+        self.run.agent.harness.policy.held_yeses[self.run.room.id, self.run.agent.id] = held
 
     def deny(
         self, reason: str | None = None, scope: Scope = "once", by: Person | None = None
@@ -97,27 +137,40 @@ class Card(_Ask):
         self, decision: str, scope: Scope, by: Person | None, **fields: Any
     ) -> None:
         person = by or self._workspace.owner
-        if person.id not in self.event["approvers"]:
+        if units(fields.get("reason") or "") > 4000:
+            raise Refused("invalid_event", "A reason is 4,000 UTF-16 units at most.")
+        self.must_be_pending()
+        if scope != "once" and (why := policy.why_answered_once(self.event)):
+            raise Refused("invalid_event", why)
+        if not self._may_answer(person):
             raise Refused("forbidden", "That approval is somebody else's to answer.")
-        if scope == "always" and not self.run.agent.harness.policy.chips_rules:
-            self.resolve(
-                "person", person, {"decision": decision, "scope": scope, "keeps": "harness"}
-            )
+        keeps = "harness" if scope == "always" and not self._rules_are_on else None
+        answer = {"decision": decision, "scope": scope, "keeps": keeps, **fields}
+        self.resolve("person", person, answer)
+        if scope == "once" or keeps:
             return
-        rules = [] if scope == "once" else policy.rules_from(self.event, decision)
-        self.resolve("person", person, {"decision": decision, "scope": scope, **fields})
-        harness, room = self.run.agent.harness, self.run.room
+        harness = self.run.agent.harness
+        rules = policy.rules_from(self.event, decision, person, scope)
         if scope == "session":
             harness.policy.session_rules.setdefault(self.run.session, [])[:0] = rules
-        elif scope == "always":
-            harness.policy.rules.setdefault(room.id, [])[:0] = rules
-            self._workspace.announce_policy(harness, room, person)
+        else:
+            room = None if fields.get("everywhere") else self.run.room
+            harness.policy.rules.setdefault(room.id if room else None, [])[:0] = rules
+            self._workspace.announce_policy(harness, room, person, by_chips=True)
+
+    def _may_answer(self, person: Person) -> bool:
+        role_here = self.run.room.members.get(person)
+        if person.removed or (person.role == "guest" and role_here is None):
+            return False
+        if self.approvers:
+            return person.id in self.approvers
+        return role_here is not None and "guest" not in (role_here, person.role)
 
     def put_to_policy(self) -> None:
-        rules = self.run.agent.harness.policy
-        cap, everyones = self._workspace.autonomy_cap, self._workspace.rules
-        if ruled := rules.decide(self.event, self.run.session, cap, everyones):
-            self.resolve("rule", None, {"decision": ruled[0], "reason": ruled[1]})
+        if verdict := self.run.agent.harness.policy.decide(self.event, self.run):
+            decision = "approved" if verdict[0] == "allow" else "denied"
+            key = {"idempotency_key": f"{self.id}-policy"}
+            self.resolve("rule", None, {"decision": decision, "reason": verdict[1]} | key)
 
     def must_be_settleable(self, event: Json) -> None:
         """What a harness may say of its own ask."""
@@ -134,13 +187,13 @@ class Card(_Ask):
     ) -> None:
         self.must_be_pending()
         self._timer.cancel()
-        self.decision, self.decided_by = fields["decision"], how
+        self.decision, self.decided_by, self.reason = fields["decision"], how, fields.get("reason")
         stamped = {
             "approval_id": self.id,
             "resolved_by": by.id if by else "system",
             "resolved_at": timestamp(),
             "resolved_elsewhere": False,
-            "approvers": self.event["approvers"],
+            "approvers": self.approvers or None,
         }
         self._answer("approval.resolved", by, {"scope": "once"} | fields | stamped)
 
@@ -149,18 +202,33 @@ _PREVIEW = ("title", "body")
 
 
 def approvers_of(run: Run, refs: list[str]) -> list[str]:
-    """The people who may answer: those the ask names, or else the harness's owner alone."""
-    named = [
-        person.id
-        for person, role in run.room.members.items()
-        if isinstance(person, Person)
-        and (
-            ("any" in refs and role != "guest")
-            or ("owner" in refs and person is run.agent.harness.owner)
-            or {person.id, f"role:{role}", f"role:{person.role}"}.intersection(refs)
-        )
-    ]
-    return named or [run.agent.harness.owner.id]
+    """List who may answer. An empty list means anybody in the room but a guest."""
+    owner, members = run.agent.harness.owner, run.room.members
+    refs = [ref for ref in refs if ref != "lead" and not ref.startswith("hrn_")] or ["owner"]
+    if named := [person.id for ref in refs for person in _named_by(ref, run)]:
+        return list(dict.fromkeys(named))
+    if owner in members:
+        return [owner.id]
+    return [owner.id] if "owner" in refs else []
+
+
+def _named_by(ref: str, run: Run) -> list[Person]:
+    """Only an id reaches somebody outside the room, and never a guest."""
+    members = run.room.members
+    here = [member for member in members if isinstance(member, Person)]
+    if ref == "owner":
+        return [person for person in here if person is run.agent.harness.owner]
+    if ref == "any":
+        return [person for person in here if "guest" not in (members[person], person.role)]
+    if ref.startswith("role:"):
+        role = ref.removeprefix("role:")
+        return [person for person in here if role in (members[person], person.role)]
+    person = run.room.workspace.members.get(ref)
+    return (
+        [person]
+        if isinstance(person, Person) and (person in here or person.role != "guest")
+        else []
+    )
 
 
 class Question(_Ask):

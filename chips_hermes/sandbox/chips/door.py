@@ -231,7 +231,7 @@ class _Entry:
                 workspace.fault(f"message.heard named {fields['message_id']}, which nobody said.")
         elif self.type == "approval.executed":
             if card := workspace.cards.get(fields["approval_id"]):
-                card.outcome = fields["outcome"]
+                card.outcome, fields["approvers"] = fields["outcome"], card.approvers or None
             if fields["outcome"] == "executed" and not (card and card.decision == "approved"):
                 workspace.fault(f"An action was executed with no yes to it as shown: {card!r}.")
 

@@ -30,7 +30,7 @@ def rows(workspace: Workspace) -> dict[str, bool]:
 def loose_ends(workspace: Workspace) -> Iterator[str]:
     """What is unfinished now. Nothing can be said on a stopped run, so its steps do not count."""
     for run in workspace.runs.values():
-        if run.state == "running":
+        if run.ended_at is None:
             yield f"A run was left open: {run.goal!r:.80}."
         elif run.state != "cancelled":
             for step in run.steps:

@@ -1,30 +1,33 @@
 """Whether an ask needs a person. Chips never sees the tool call: it trusts what the ask declares.
 
-Commands are read more simply than Chips reads them: by `shlex`, and without following one
-command into another.
+The reasons are in Chips's own form, since only they tell a harness what answered.
 """
 
-import re
-import shlex
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
-from .wire import Json, Refused
+from . import commands
+from .wire import Json, Refused, given, timestamp
 
+if TYPE_CHECKING:
+    from .participants import Person
+    from .run import Run
+
+Verdict = tuple[str, str]  # "allow", "ask" or "deny", and why.
+
+HOLD_REASON = "its asks are off"
 _HOT_RISKS = {"external", "external_communication", "destructive", "financial", "credential"}
 _READS = {"read", "list", "get", "search", "fetch", "view", "lookup", "query"}
-# Level 2 leaves these to a person, whatever the ask declares.
-_ALWAYS_ASKED = re.compile(
-    r"(?<![\w.-])(rm|rmdir|dd|mkfs|sudo|su|doas|ssh|scp|rsync|curl|wget|shutdown|reboot"
-    r"|git (push|reset|clean)|(npm|pnpm|yarn) publish|kubectl delete|-delete)(?![\w-])"
-)
-# No standing yes is given for those, nor for these.
-_ANSWERED_ONCE = re.compile(
-    r"(chmod|chown|kill|killall|pkill|cp|mv|tee|truncate|eval|exec|xargs|env|nohup|timeout|watch"
-    r"|sed -i|(ba|z)?sh -c|python3? -c|(node|perl|ruby) -e)( |$)"
-)
-_TAKES_A_VERB = re.compile(r"git|p?npm|yarn|cargo|go|docker|gh|pip3?|uv|make|node|python3?|(ba)?sh")
+_LEVEL_REASONS = {
+    1: "L1 · Ask first: reads are free",
+    2: "L2 · Ask when it matters: runs and shows up in the receipt",
+    3: "L3 · Autonomous, report back: runs end to end and reports back",
+}
+_HARNESS = "the harness's policy"
 
 
 def matters(ask: Json) -> bool:
@@ -33,54 +36,43 @@ def matters(ask: Json) -> bool:
     return bool(flagged or _HOT_RISKS.intersection(ask["risk"]))
 
 
-def command_of(ask: Json) -> str | None:
-    arguments = ask["action"].get("input")
-    command = arguments.get("command") if isinstance(arguments, dict) else None
-    if isinstance(command, list) and all(isinstance(word, str) for word in command):
-        command = shlex.join(command)
-    return command if isinstance(command, str) and command.strip() else None
-
-
-def _standing_parts(command: str) -> list[list[str]] | None:
-    """A command's parts, as words; None when no standing answer can cover it."""
-    if re.search(r"[<>(){}$`]", command) or _ALWAYS_ASKED.search(command):
-        return None
-    lexer = shlex.shlex(command.replace("\n", ";"), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    parts: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word in ("&&", "||", ";", "|"):
-                parts.append([])
-            else:
-                parts[-1].append(word)
-    except ValueError:
-        return None
-    parts = [part for part in parts if part]
-    for program, *words in parts:
-        line = " ".join([PurePosixPath(program).name, *words])
-        if "&" in words or "=" in program or _ANSWERED_ONCE.match(line):
-            return None
-    return parts
-
-
-def rules_from(ask: Json, decision: str) -> list[Json]:
-    """The rules that This session or Always makes of an answer."""
+def why_answered_once(ask: Json) -> str | None:
+    """Say why an ask takes neither This session nor Always, whoever would keep the answer."""
     if matters(ask):
-        raise Refused("invalid_event", "An ask that matters is answered once.")
-    rule = {"match": ask["action"]["kind"], "decision": "deny" if decision == "denied" else "allow"}
-    command = command_of(ask)
+        return "An ask that matters is answered once."
+    command = commands.command_of(ask["action"])
+    why = commands.why_answered_once(command) if command else None
+    return f"A command {why} is answered once." if why else None
+
+
+def rules_from(ask: Json, decision: str, by: Person, scope: str) -> list[Json]:
+    """Make the rules of a standing answer: one for each part's start, or one for the whole kind."""
+    action, now = ask["action"], timestamp()
+    flags = given(external=action.get("external"), irreversible=action.get("irreversible"))
+    rule = {
+        "match": action["kind"],
+        "decision": "deny" if decision == "denied" else "allow",
+        "reason": f"{by.name} said {scope}, on {now}",
+        "made_by": by.id,
+        "made_at": now,
+    }
+    command = commands.command_of(action)
     if command is None:
-        return [rule | {"when": {}}]
-    parts = _standing_parts(command)
-    if parts is None:
-        raise Refused("invalid_event", f"This command is answered once: {command}")
-    return [rule | {"when": {"starts_with": _start(part)}} for part in parts]
+        return [rule | {"when": flags}]
+    starts = map(commands.start_of, commands.parts_of(command) or [])
+    return [rule | {"when": flags | {"starts_with": start}} for start in starts]
 
 
-def _start(part: list[str]) -> list[str]:
-    flag = len(part) > 1 and re.fullmatch("--?[A-Za-z][A-Za-z-]*", part[1])
-    return part[:2] if flag or _TAKES_A_VERB.fullmatch(part[0]) else part[:1]
+def written_rule(match: str, decision: str, by: Person) -> Json:
+    if decision == "allow" and ("*" in match or commands.runs_a_shell(match)):
+        raise Refused("invalid_event", "No rule lets everything through, or every command.")
+    made = {"made_by": by.id, "made_at": timestamp()}
+    return {"match": match, "when": {}, "decision": decision} | made
+
+
+def holding(hold: Json | None) -> bool:
+    """Say whether a hold or a picked mode has time left."""
+    return hold is not None and ("until" not in hold or hold["until"] > timestamp())
 
 
 @dataclass
@@ -89,13 +81,21 @@ class Policy:
 
     levels: dict[str | None, int] = field(default_factory=lambda: {None: 1})
     rules: dict[str | None, list[Json]] = field(default_factory=dict)
-    # Off, Chips answers no ask and keeps no "always". A new harness in Chips starts so.
-    chips_rules: bool = True
+    chips_rules: bool | None = None  # The switch. None until a person turns it.
     session_rules: dict[str, list[Json]] = field(default_factory=dict)
+    hold: Json | None = None  # Stop asking.
+    held_yeses: dict[tuple[str, str], Json] = field(default_factory=dict)  # By room and agent.
     _announced: bool | None = None
 
     def level(self, space_id: str | None) -> int:
         return self.levels.get(space_id, self.levels[None])
+
+    def is_on(self, workspace_rules: Sequence[Json]) -> bool:
+        """Say whether Chips answers any ask. A switch never turned is on once anything is set."""
+        if self.chips_rules is not None:
+            return self.chips_rules
+        has_rules = any(self.rules.values()) or bool(workspace_rules)
+        return has_rules or max(self.levels.values()) > 1 or self.hold is not None
 
     def wire(self, space_id: str | None = None) -> Json:
         return {"autonomy": self.level(space_id), "rules": list(self.rules.get(space_id, []))}
@@ -107,45 +107,78 @@ class Policy:
         self._announced = self.chips_rules
         return self.wire() | {"chips_rules": self.chips_rules}
 
-    def decide(
-        self, ask: Json, session: str, cap: int, workspace_rules: Sequence[Json] = ()
-    ) -> tuple[str, str] | None:
-        """`approved` or `denied`, and why; None when a person must answer."""
-        if not self.chips_rules:
+    def decide(self, ask: Json, run: Run) -> Verdict | None:
+        """Give Chips's own answer to an ask, or None when a person must answer."""
+        workspace = run.room.workspace
+        if not self.is_on(workspace.rules):
             return None
-        level = min(self.level(ask["space_id"]), cap)
-        rules = [
-            *workspace_rules,
-            *self.session_rules.get(session, []),
-            *self.rules.get(ask["space_id"], []),
-            *self.rules.get(None, []),
-        ]
-        ruled = _ruling([r for r in rules if r["match"] == ask["action"]["kind"]], ask)
-        if ruled == "ask":
+        level = min(self.level(run.room.id), workspace.autonomy_cap)
+        may_allow = level >= 1 and workspace.autonomy_cap >= 2
+        verdict = (
+            _by_rules(workspace.rules, ask, "the workspace", may_allow=True)
+            or _by_rules(self._rules_for(run), ask, _HARNESS, may_allow)
+            or (self._by_hold(ask, run) if may_allow else None)
+            or _by_level(level, ask)
+        )
+        return None if verdict is None or verdict[0] == "ask" else verdict
+
+    def _rules_for(self, run: Run) -> list[Json]:
+        standing = [*self.rules.get(run.room.id, []), *self.rules.get(None, [])]
+        return self.session_rules.get(run.session, []) + standing
+
+    def _by_hold(self, ask: Json, run: Run) -> Verdict | None:
+        if _is_left_to_a_person(ask):
             return None
-        if ruled == "deny":
-            return "denied", "A standing answer says no."
-        if ruled == "allow" and level >= 1 and cap >= 2 and not matters(ask):
-            return "approved", "A standing answer says yes."
-        allowed = (
-            False,
-            ask["action"]["kind"].rpartition(".")[2] in _READS and not matters(ask),
-            not matters(ask) and not _ALWAYS_ASKED.search(command_of(ask) or ""),
-            True,
-        )[level]
-        return ("approved", f"Level {level} lets it through.") if allowed else None
+        if holding(self.held_yeses.get((run.room.id, run.agent.id))) and not matters(ask):
+            return "allow", f"* → allow, by {_HARNESS}"
+        if self.hold and holding(self.hold) and (self.hold.get("matters") or not matters(ask)):
+            until = self.hold.get("until")
+            return "allow", f"{HOLD_REASON} until {until}" if until else HOLD_REASON
+        return None
 
 
-def _ruling(rules: list[Json], ask: Json) -> str | None:
-    whole = next((rule["decision"] for rule in rules if not rule["when"]), None)
-    if whole or not rules:
-        return whole
-    said = {
-        next((r["decision"] for r in rules if _begins(part, r["when"]["starts_with"])), None)
-        for part in _standing_parts(command_of(ask) or "") or []
-    }
-    return "deny" if "deny" in said else "allow" if said == {"allow"} else None
+def _is_left_to_a_person(ask: Json) -> bool:
+    command = commands.command_of(ask["action"])
+    return command is not None and commands.is_left_to_a_person(command)
 
 
-def _begins(part: list[str], start: list[str]) -> bool:
-    return part[: len(start)] == start
+def _by_level(level: int, ask: Json) -> Verdict | None:
+    allowed = (
+        False,
+        ask["action"]["kind"].rpartition(".")[2] in _READS and not matters(ask),
+        not matters(ask) and not _is_left_to_a_person(ask),
+        True,
+    )[level]
+    return ("allow", _LEVEL_REASONS[level]) if allowed else None
+
+
+def _by_rules(rules: Sequence[Json], ask: Json, whose: str, may_allow: bool) -> Verdict | None:
+    """Ask one owner's rules. A no comes before a yes, and no yes covers an ask that matters."""
+    command = commands.command_of(ask["action"])
+    parts = (commands.parts_of(command) if command else None) or []
+    speaking = [
+        rule
+        for rule in rules
+        if fnmatchcase(ask["action"]["kind"], rule["match"])
+        and not (rule["decision"] == "allow" and matters(ask))
+    ]
+    for_kind = [rule for rule in speaking if "starts_with" not in rule["when"]][:1]
+    for_parts = [[rule for rule in speaking if _begins(part, rule)] for part in parts]
+    for rule in [*(rule for found in for_parts for rule in found), *for_kind]:
+        if rule["decision"] != "allow":
+            return _ruled(rule, whose)
+    if not may_allow:
+        return None
+    if for_parts and all(for_parts) and why_answered_once(ask) is None:
+        starts = ", ".join(" ".join(found[0]["when"]["starts_with"]) + " …" for found in for_parts)
+        return "allow", f"every part of the command is allowed always ({starts}), by {whose}"
+    return _ruled(for_kind[0], whose) if for_kind else None
+
+
+def _begins(part: list[str], rule: Json) -> bool:
+    start = rule["when"].get("starts_with")
+    return start is not None and part[: len(start)] == start
+
+
+def _ruled(rule: Json, whose: str) -> Verdict:
+    return rule["decision"], rule.get("reason", f"{rule['match']} → {rule['decision']}, by {whose}")

@@ -25,6 +25,15 @@ T = TypeVar("T")
 _LINES = {"message.post", "membership.added", "membership.removed", "space.updated"}
 
 
+def _composed(typed: str) -> str:
+    """Give the message that the apps send for what a person typed."""
+    text = typed.strip()
+    if text.startswith("/") and not text.startswith("//"):
+        word = text.split()[0]
+        raise Refused("invalid_event", f"The composer keeps back {word}. Type /{word} to send it.")
+    return text.removeprefix("/")
+
+
 class Room:
     def __init__(self, workspace: Workspace, kind: str, title: str | None, by: Person) -> None:
         self.workspace = workspace
@@ -86,12 +95,14 @@ class Room:
         reply_to: Message | None = None,
         age: float = 0,
     ) -> Message:
-        """Write in the room.
+        """Write in the room. A person's words go through the composer, which keeps back a `/word`.
 
         `files` maps names to contents. `transcript` makes each a voice note. `age` dates the
         message that many seconds ago. A person who is not in the room yet is added first.
         """
         author = by or self.workspace.owner
+        if isinstance(author, Person):
+            text = _composed(text)
         if units(text) > 64_000:
             raise Refused("invalid_event", "A message is 64,000 UTF-16 units at most.")
         if isinstance(author, Person) and author not in self.members and self.state != "erased":
@@ -222,7 +233,7 @@ class Room:
         """Turn the newest harness's dial for this room alone."""
         self.workspace.set_autonomy(self.workspace.newest, self, level)
 
-    def write_rule(self, kind: str, decision: Literal["ask", "deny"]) -> None:
+    def write_rule(self, kind: str, decision: Literal["allow", "ask", "deny"]) -> None:
         self.workspace.write_rule(kind, decision, self.workspace.newest, self)
 
     def holds(self, harness: Harness) -> bool:

@@ -15,6 +15,16 @@ if TYPE_CHECKING:
     from .participants import Agent, Harness, Member, Person
     from .room import Room
 
+# Where each event takes a run that is in each state. In any other state it stays where it is.
+_MOVES = {
+    "run.started": {"queued": "running"},
+    "approval.request": {"running": "waiting"},
+    "question.ask": {"running": "waiting"},
+    "approval.resolved": {"waiting": "running"},
+    "question.answered": {"waiting": "running"},
+    "run.pause": {"running": "paused"},
+    "run.resume": {"paused": "running"},
+}
 _ENDINGS = {"run.completed": "done", "run.failed": "failed", "run.cancel": "cancelled"}
 _AFTER_THE_END = {"approval.resolved", "approval.executed", "question.answered", "usage"}
 
@@ -24,13 +34,14 @@ class Step:
     """All that the `step.log` events of one step said, the later over the earlier."""
 
     id: str
-    status: str = "started"
+    status: str = "planned"  # Then "started", "done" or "failed".
     title: str = ""
     tool: str = ""
     kind: str = ""
     summary: str = ""
     error: str = ""
     duration_ms: int | None = None
+    planned: bool = False
 
 
 class Run:
@@ -40,7 +51,8 @@ class Run:
         self.agent = agent
         self.goal: str = started["goal"]
         self.session: str = started.get("session_ref") or self.id
-        self.state = "running"  # Then "done", "failed" or "cancelled".
+        self.chips_state = "queued"  # As `state`, but "waiting" from an ask to the next answer.
+        self.pausable = False
         self.events: list[Json] = []
         self.messages: list[Message] = []
         self.thinking: list[str] = []  # Each `run.status`'s verb phrase.
@@ -55,12 +67,24 @@ class Run:
         self.retryable = False
         self.started_at = time.monotonic()
         self.ended_at: float | None = None
+        self._heard_at = self.started_at
         self._steps: dict[str, Step] = {}
         self._cards_read = self._questions_read = 0
 
     def __repr__(self) -> str:
         outcome = self.error or self.reply
         return f"<Run {self.state}: {self.goal!r:.80} -> {outcome!r:.200}>"
+
+    @property
+    def state(self) -> str:
+        """One of "queued", "running", "paused", "done", "failed" and "cancelled"."""
+        return "running" if self.chips_state == "waiting" else self.chips_state
+
+    @property
+    def working(self) -> bool:
+        """Whether it is running, and was heard from within `Limits.quiet_turn`."""
+        quiet_for = time.monotonic() - self._heard_at
+        return self.state == "running" and quiet_for <= self.room.workspace.limits.quiet_turn
 
     @property
     def reply(self) -> str:
@@ -73,7 +97,13 @@ class Run:
 
     @property
     def steps(self) -> list[Step]:
+        """Its rows, as "What the run did" lists them: those only planned too."""
         return list(self._steps.values())
+
+    @property
+    def plan(self) -> list[Step]:
+        """The steps that a plan named."""
+        return [step for step in self.steps if step.planned]
 
     async def ended(self, timeout: float | None = None) -> Run:
         await self.room.until(lambda: self.ended_at, timeout, f"the end of {self!r}")
@@ -91,9 +121,13 @@ class Run:
         return self.questions[self._questions_read - 1]
 
     async def step_started(self, timeout: float | None = None) -> Step:
-        """Its first step."""
-        await self._more(lambda: bool(self._steps), timeout, "a step")
-        return self.steps[0]
+        """Its first step that is more than planned."""
+
+        def begun() -> list[Step]:
+            return [step for step in self.steps if step.status != "planned"]
+
+        await self._more(begun, timeout, "a step")
+        return begun()[0]
 
     async def _more(self, there: Any, timeout: float | None, wanted: str) -> None:
         await self.room.until(lambda: there() or self.ended_at, timeout, wanted)
@@ -106,6 +140,24 @@ class Run:
         person = by or self.room.workspace.owner
         self.must_take("run.cancel")
         self.cancel(person, person, None)
+
+    def pause(self, reason: str | None = None, by: Person | None = None) -> None:
+        """Press Pause, which the apps offer only once a status has said `pausable`."""
+        if not self.pausable:
+            raise Refused("invalid_event", "There is no Pause: no status said `pausable`.")
+        if self.chips_state != "running":
+            raise Refused("invalid_event", f"A run that is {self.chips_state} cannot be paused.")
+        self._press("run.pause", by, reason=reason)
+
+    def resume(self, by: Person | None = None) -> None:
+        if self.chips_state != "paused":
+            raise Refused("invalid_event", f"A run that is {self.chips_state} is not paused.")
+        self._press("run.resume", by)
+
+    def _press(self, type_: str, by: Person | None, **fields: Any) -> None:
+        person = by or self.room.workspace.owner
+        self.room.acting(person)
+        self.append(type_, person, by=person.id, **fields)
 
     def steer(
         self,
@@ -143,8 +195,18 @@ class Run:
 
     def record(self, event: Json) -> None:
         self.events.append(event)
+        moves = _MOVES.get(event["type"], {})
+        self.chips_state = moves.get(self.chips_state, self.chips_state)
+        if event["actor"]["kind"] in ("agent", "harness"):
+            self._heard_at = time.monotonic()
         match event["type"]:
+            case "run.started":
+                self._steps = {}
+                self._replan(event.get("plan", []))
+            case "run.plan":
+                self._replan(event["plan"])
             case "run.status":
+                self.pausable = self.pausable or event.get("pausable", False)
                 self.thinking.append(event["verb_phrase"])
             case "step.log":
                 step = self._steps.setdefault(event["step_id"], Step(event["step_id"]))
@@ -157,7 +219,14 @@ class Run:
             case "turn.passed":
                 self.passed = True
             case ending if ending in _ENDINGS:
-                self.state, self.ended_at = _ENDINGS[ending], time.monotonic()
+                self.chips_state, self.ended_at = _ENDINGS[ending], time.monotonic()
                 self.summary, self.error = event.get("summary", ""), event.get("error", "")
                 self.retryable = event.get("retryable", False)
                 del self.room.live_runs[self]
+
+    def _replan(self, plan: list[Json]) -> None:
+        """Replace every step that has not ended, even one in progress."""
+        self._steps = {step.id: step for step in self.steps if step.status in ("done", "failed")}
+        for row in plan:
+            step = Step(row["step_id"], title=row["title"], planned=True)
+            self._steps.setdefault(step.id, step)

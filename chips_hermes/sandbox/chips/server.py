@@ -17,7 +17,7 @@ from .participants import CAPABILITIES, Agent, Harness, Person, Role
 from .room import Room
 from .routes import Routes
 from .trouble import Trouble
-from .wire import Json, timestamp
+from .wire import Json, Refused, given, timestamp
 from .workspace import Limits, Workspace
 
 T = TypeVar("T")
@@ -179,12 +179,43 @@ class Chips:
         self.workspace.set_autonomy(self.harness, None, level)
 
     def switch_rules(self, *, on: bool) -> None:
-        """Say whether Chips answers any of its asks. Its hello never tells."""
-        self.harness.policy.chips_rules = on
+        """Say whether Chips answers any of its asks. Off ends every hold. Hello never tells."""
+        policy = self.harness.policy
+        policy.chips_rules = on
+        if not on:
+            policy.hold = None
+            policy.held_yeses.clear()
         self.workspace.announce_policy(self.harness, None, self.owner)
 
+    @property
+    def rules_on(self) -> bool:
+        """Whether Chips answers any of its asks now."""
+        return self.harness.policy.is_on(self.workspace.rules)
+
+    def stop_asking(
+        self, seconds: float | None = None, *, matters: bool = False, by: Person | None = None
+    ) -> None:
+        """Have Chips say yes for it everywhere; with `matters`, to asks that matter too."""
+        person = by or self.owner
+        person.must_administer("turn a harness's asks off")
+        if self.harness.policy.chips_rules is False:
+            raise Refused("invalid_event", "Stop asking needs Chips's rules: switch them on first.")
+        until = None if seconds is None else timestamp(seconds)
+        hold = given(until=until, matters=matters or None, by=person.id, at=timestamp())
+        self.harness.policy.hold = hold
+        self.workspace.announce_policy(self.harness, None, person, hold=hold)
+
+    def ask_again(self) -> None:
+        """End Stop asking."""
+        self.harness.policy.hold = None
+        self.workspace.announce_policy(self.harness, None, self.owner, hold=None)
+
     def write_rule(
-        self, kind: str, decision: Literal["ask", "deny"], *, for_every_harness: bool = False
+        self,
+        kind: str,
+        decision: Literal["allow", "ask", "deny"],
+        *,
+        for_every_harness: bool = False,
     ) -> None:
         self.workspace.write_rule(kind, decision, None if for_every_harness else self.harness, None)
 

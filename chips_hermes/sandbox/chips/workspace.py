@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import people, placement, registry
+from . import people, placement, policy, registry
 from .files import Files
 from .names import Names
 from .participants import Harness, Member, Person
@@ -42,6 +42,7 @@ class Limits:
     talk_stop: int = 16  # Messages between agents: noted from half of this, warned from this,
     talk_hold: int = 48  # and held from this.
     job_usd: float = 3
+    quiet_turn: float = 600  # A run that says nothing for this long stops counting as working.
 
 
 class Workspace:
@@ -166,7 +167,7 @@ class Workspace:
         self, match: str, decision: str, harness: Harness | None, room: Room | None
     ) -> None:
         """Add a rule for a harness, everywhere or in one room, or with none for every harness."""
-        rule = {"match": match, "when": {}, "decision": decision}
+        rule = policy.written_rule(match, decision, self.owner)
         if harness:
             harness.policy.rules.setdefault(room.id if room else None, []).insert(0, rule)
             self.announce_policy(harness, room, self.owner)
@@ -180,15 +181,24 @@ class Workspace:
             changed_by=self.owner.id,
         )
 
-    def announce_policy(self, harness: Harness, room: Room | None, by: Person) -> None:
+    def announce_policy(
+        self,
+        harness: Harness,
+        room: Room | None,
+        by: Person,
+        *,
+        by_chips: bool = False,
+        **changes: Json | None,
+    ) -> None:
+        """Write a `policy.updated`. Chips writes it itself for the rules that an Always made."""
         if room:  # From now on it has a level of its own, whatever becomes of the harness's.
             harness.policy.levels.setdefault(room.id, harness.policy.level(None))
         self.append(
             "policy.updated",
-            actor=by,
+            actor=None if by_chips else by,
             room=room,
             harness_id=harness.id,
-            policy=harness.policy.announcement(room.id if room else None),
+            policy=harness.policy.announcement(room.id if room else None) | changes,
             workspace_max_autonomy=self.autonomy_cap,
             changed_by=by.id,
         )

@@ -74,7 +74,8 @@ class Seat:
     def _say(self, words: str) -> None:
         ask = self.ask
         if ask is None:
-            self.room.say(words)
+            # Chips's composer keeps back a line that starts with one slash, and sends two as one.
+            self.room.say(re.sub("^/(?!/)", "//", words))
         elif isinstance(ask, Question):
             self._answer(ask, words)
         elif words.lower() in ("y", "yes"):
