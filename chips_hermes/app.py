@@ -4,6 +4,7 @@ import asyncio
 import importlib
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -29,6 +30,7 @@ from chips_hermes.bridge.inbound.messages import Messages
 from chips_hermes.bridge.inbound.pauses import Pauses
 from chips_hermes.bridge.inbound.people import People
 from chips_hermes.bridge.inbound.registration import Registration
+from chips_hermes.bridge.inbound.room_terms import RoomTerms
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.inbound.supervision import Supervision
 from chips_hermes.bridge.inbound.waiting_work import GIVERS, WaitingWork
@@ -121,7 +123,7 @@ class _App:
 
         turns = TurnDriver(runtime, conversations, history, outbox)
         release.setup(runtime, workplaces)
-        cards, turn_slots = Cards(runtime, history, outbox, turns), Slots(config)
+        cards, turn_slots = Cards(runtime, conversations, history, outbox, turns), Slots(config)
         runtime.hooks.reconfigured.add(turn_slots.follow_config)
         starter = RunStarter(runtime, turns.queue, history, FileFetcher(chips, history), turn_slots)
         turns.carry_out = EffectRunner(
@@ -133,6 +135,7 @@ class _App:
         self._waiting = WaitingWork(runtime, history, authorization, outbox, turns)
         people = People(runtime, chips, directory, authorization, self._waiting)
         dial = Dial(runtime, config.credentials, directory)
+        turns.terms_in = partial(RoomTerms, config, conversations, workplaces, dial)
         # Before the briefs, which tell the plugin what it has read.
         dial_reader = DialReader(runtime, chips, directory, workplaces, turns.queue, dial)
         self._registration = Registration(runtime, config, chips, directory, outbox)
@@ -177,7 +180,9 @@ class _App:
             Messages(
                 runtime, chips, directory, history, authorization, outbox, turns, self._waiting
             ),
-            Supervision(clock, chips, directory, history, authorization, outbox, turns, cards),
+            Supervision(
+                clock, chips, directory, history, authorization, dial, outbox, turns, cards
+            ),
             self._waiting,
         ):
             handlers.listen(router)

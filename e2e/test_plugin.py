@@ -174,9 +174,9 @@ async def test_steps_of_one_tool_are_paired_exactly(chips, plain):
     run = await chips.home.turn("[[and]]".join(reads) + "[[run exit 3]]")
     assert len(run.steps) == 3
     assert {step.title: step.status for step in run.steps} == {
-        "Read: gone.txt": "failed",
-        "Read: there.txt": "done",
-        "Run: exit 3": "failed",
+        "Read · gone.txt": "failed",
+        "Read · there.txt": "done",
+        "Run · exit 3": "failed",
     }
     assert run.steps[-1].error == "It ended with code 3."
 

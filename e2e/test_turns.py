@@ -20,7 +20,7 @@ async def test_a_turn_shows_thinking_steps_cost_and_a_reply(chips, either, model
     await run.ended()
     assert (run.state, run.reply, run.summary) == ("done", "All is well.", "All is well.")
     assert not any("All is well" in thought for thought in run.thinking)
-    assert [(s.kind, s.title, s.status) for s in run.steps] == [("shell", "Run: echo hi", "done")]
+    assert [(s.kind, s.title, s.status) for s in run.steps] == [("shell", "Run · echo hi", "done")]
     (usage,) = run.usage
     assert (usage["model"], usage["input_tokens"]) == (scripted.NAME, 2400)
 

@@ -132,6 +132,7 @@ class Decision(Event):
     decision: str = "denied"
     scope: str = "once"
     keeps: str = ""  # "harness" when Chips's own rules are off, and it keeps no "always".
+    reason: str = ""
 
 
 class Choice(Tolerant):
@@ -174,6 +175,14 @@ class Steer(Event):
 
 
 class Cancel(Event):
+    pass
+
+
+class Pause(Event):
+    pass
+
+
+class Resume(Event):
     pass
 
 
@@ -318,6 +327,8 @@ KINDS: Mapping[str, type[Event]] = {
     "message.deleted": Amended,
     "run.steer": Steer,
     "run.cancel": Cancel,
+    "run.pause": Pause,
+    "run.resume": Resume,
     "feedback": Feedback,
     "budget.warning": BudgetWarning,
     "exchange.set": ExchangeSet,

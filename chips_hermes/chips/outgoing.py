@@ -24,6 +24,7 @@ Struck = Annotated[str, AfterValidator(text.clean)]
 Count = Annotated[int, AfterValidator(lambda count: min(max(count, 0), 2**53 - 1))]
 
 FILES_IN_A_POST = 20
+LONGEST_PLAN = 64
 # All that Chips still takes on a run that has ended.
 AFTER_THE_END = frozenset({"usage", "approval.resolved", "approval.executed", "question.answered"})
 _HOT = frozenset({"external", "external_communication", "destructive", "financial", "credential"})
@@ -53,6 +54,19 @@ class RunStatus(Outgoing):
     type: str = "run.status"
     phase: str
     verb_phrase: Annotated[str, within(200)]
+    pausable: bool = True
+
+
+class Planned(Strict):
+    step_id: str
+    title: Annotated[str, within(300)]
+
+
+class RunPlan(Outgoing):
+    """Takes the place of each step that has not ended, even of one in progress."""
+
+    type: str = "run.plan"
+    plan: tuple[Planned, ...]
 
 
 class StepLog(Outgoing):
@@ -117,6 +131,7 @@ class ApprovalRequest(Outgoing, Card):
     type: str = "approval.request"
     approval_id: str
     step_id: str | None = None
+    approvers: tuple[str, ...] | None = None  # With none, the harness's owner.
     fallback: Literal["deny"] = "deny"
     lasts: Literal["once"] = "once"
     expires_at: float  # Goes out as `expires_in`, counted when it is sent.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import Field
 
+from chips_hermes.base.wire import Tolerant
 from chips_hermes.hermes.events import Event, Spent
 
 
@@ -21,11 +22,24 @@ class CallStarted(Event):
     command: str = ""
 
 
-class CallEnded(Event):
+class Todo(Tolerant):
+    id: str = ""
+    content: str = ""
+    status: str = "pending"
+
+
+class Result(Tolerant):
+    """What came of a call, as `hermes_plugin.results` reads it."""
+
+    error: str = ""
+    summary: str = ""
+    smart: bool = False  # Hermes's smart approval let it through.
+    todos: tuple[Todo, ...] | None = None  # The whole list, after a call of its tool.
+
+
+class CallEnded(Event, Result):
     call: str
     ran: bool = True
-    error: str = ""
-    smart: bool = False
     seconds: float | None = None
 
 

@@ -10,13 +10,12 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from . import guard, host, runs, showing
+from . import guard, host, results, runs, showing
 from .link import Link
 from .runs import Outside, Role, Run
 
 log = logging.getLogger(__name__)
 
-_SMART = "auto-approved by smart approval"
 # Hermes may cut a long result, and marks these tools' results as not to be obeyed.
 _ROOM_FOR_WORDS = 20_000
 _UNTRUSTED = ("web_", "browser_", "mcp_")
@@ -69,9 +68,9 @@ def _call(run: Run, tool_name: str, args: dict[str, Any], next_call: Call, direc
         with host.attended() if tool_name == "execute_code" else contextlib.nullcontext():
             result = next_call(args)
     finally:
-        answer = run.link.tell(
-            {"type": "ended", "seconds": time.monotonic() - began} | step | _outcome(result)
-        )
+        ended = {"type": "ended", "seconds": time.monotonic() - began}
+        outcome = results.read(tool_name, args, result, host.without_secrets)
+        answer = run.link.tell(ended | step | outcome)
     # A call that code makes has no id, and its result does not go to the model.
     speaks = direct and run.role is Role.MAIN and not tool_name.startswith(_UNTRUSTED)
     if speaks and isinstance(result, str) and len(result) < _ROOM_FOR_WORDS:
@@ -85,21 +84,6 @@ def _placed(tool: str, arguments: dict[str, Any], folder: str | None) -> dict[st
     if folder and tool in _TAKE_A_PATH and isinstance(path, str) and not path.startswith("~"):
         return arguments | {"path": str(Path(folder, path))}
     return arguments
-
-
-def _outcome(result: object) -> dict[str, object]:
-    fields = None
-    with contextlib.suppress(ValueError, RecursionError):
-        fields = json.loads(result) if isinstance(result, str) else result
-    if not isinstance(fields, dict):
-        return {}
-    code, error = fields.get("exit_code"), fields.get("error")
-    if not error and (code or fields.get("success") is False):
-        error = f"It ended with code {code}." if code else "It failed."
-    return {
-        "error": host.without_secrets(str(error or "")[:2000]),
-        "smart": _SMART in str(fields.get("approval")),
-    }
 
 
 def _words(link: Link, waiting: dict[str, str]) -> str:

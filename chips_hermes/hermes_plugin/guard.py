@@ -12,10 +12,11 @@ from .runs import Role, Run
 class Refusal(NamedTuple):
     why: str  # For the room.
     told: str  # For the model.
+    advice: str = "Do not try another way to do it."
 
     @property
     def result(self) -> str:
-        return json.dumps({"error": f"BLOCKED: {self.told} Do not try another way to do it."})
+        return json.dumps({"error": f"BLOCKED: {self.told} {self.advice}"}, ensure_ascii=False)
 
 
 def _no_yes(why: str) -> Refusal:
@@ -64,9 +65,12 @@ def _by_the_dial(
     exactly = hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()
     asked = {"type": "gate", "digest": exactly} | step | action._asdict()
     answer = link.ask(asked | showing.card(step["tool"], arguments))
-    if answer.get("allow") is not True:
-        return _no_yes(str(answer.get("why") or "none came in time"))
-    return None
+    if answer.get("allow") is True:
+        return None
+    refusal = _no_yes(str(answer.get("why") or "none came in time"))
+    if answer.get("has_reason"):
+        return refusal._replace(advice="Those are the person's words. Go by them.")
+    return refusal
 
 
 def _needs_a_yes(action: actions.Action, dial: dict[str, Any], link: Link | None) -> bool:

@@ -1,4 +1,4 @@
-"""Approvals. Nothing but a yes from Chips, to the card that shows it, ever allows an action.
+"""Approvals. An action is allowed only by a yes to the card that shows it, or by a waiver.
 
     QUEUED -> SHOWN -> DECIDED -> ANSWERING -> ALLOWED -> (outcome reported)
 
@@ -10,12 +10,9 @@ in doubt the whole line is denied.
 import math
 
 from chips_hermes.chips import ids
-from chips_hermes.chips.outgoing import (
-    ApprovalRequest,
-    Post,
-)
+from chips_hermes.chips.outgoing import Outcome, Post
 from chips_hermes.hermes.events import SAME_MOMENT, Asked, Responded
-from chips_hermes.turn import cards, steps, tool_gates
+from chips_hermes.turn import cards, steering, steps, tool_gates
 from chips_hermes.turn.effects import AnswerApproval, SendAnswer
 from chips_hermes.turn.inputs import AboutToAnswer, Answered, Decided
 from chips_hermes.turn.state import Approval, Stage, Step, Turn
@@ -51,7 +48,7 @@ def on_asked(transition: Transition, asked: Asked) -> None:
             stage=Stage.DECIDED if allowed else Stage.QUEUED,
             yes=bool(allowed),
             asked=asked,
-            step=_step_behind(turn, asked),
+            step=_step_behind(transition, asked),
             beside=[step.id for step in turn.run.steps],
             deny_all=any(ask.deny_all and not ask.over for ask in turn.run.approvals),
         )
@@ -63,9 +60,18 @@ def on_decided(transition: Transition, decided: Decided) -> None:
         return
     ask = _find(transition.turn, decided.approval)
     if ask and ask.stage is Stage.SHOWN:
-        ask.stage, ask.yes = Stage.DECIDED, decided.decision == "approved"
-        if not ask.yes:
+        yes = decided.decision == "approved"
+        if yes and decided.by_rule and not ask.matters:
+            cards.report(transition, ask.id, "skipped", cards.ASKED_AGAIN)
+            ask.id, ask.stage, ask.strict = ids.derive("apr", ask.id), Stage.QUEUED, True
+            return
+        ask.stage, ask.yes = Stage.DECIDED, yes
+        if not yes:
             _mark_denied(transition.turn, ask, decided.decision == "expired")
+        elif ask.rule:
+            cards.keep_yes(transition, ask.rule, ask.asked.command, decided.scope)
+    if decided.reason:
+        steering.on_reason(transition, decided.approval, decided.reason)
     if decided.decision != "denied" and not (ask and ask.yes):
         edited = decided.decision == "edited"
         why = "Hermes cannot run an edited action, so it was denied." if edited else TOO_LATE
@@ -198,20 +204,18 @@ def _before(ask: Approval, margins: float) -> float:
 
 
 def _show(transition: Transition, ask: Approval) -> None:
-    card = cards.card_for(ask.asked, transition.run.steps)
+    card = cards.card_for(ask.asked, transition.run.steps, strict=ask.strict)
     if card is None:
         ask.stage, ask.deny_all = Stage.DECIDED, not (ask.asked.command or ask.asked.request_id)
         transition.send(Post, f"{ask.id}:unshown", text=_CANNOT_SHOW)
         return
-    ask.stage, ask.matters = Stage.SHOWN, card.matters
-    transition.send(
-        ApprovalRequest,
-        ask.id,
-        approval_id=ask.id,
-        step_id=ask.step,
-        expires_at=_before(ask, 1),
-        **dict(card),
-    )
+    ask.matters, ask.rule = card.matters, cards.rule_for_flagged(card)
+    if waiver := transition.terms.waiver(card.preview.body, ask.rule):
+        ask.stage, ask.yes, ask.waived = Stage.DECIDED, True, True
+        steps.note_waiver(transition, ask.step, card.preview.body, waiver)
+        return
+    ask.stage = Stage.SHOWN
+    cards.show(transition, ask.id, card, ask.step, _before(ask, 1))
 
 
 def _answer(transition: Transition, ask: Approval) -> None:
@@ -252,9 +256,7 @@ def _settle(
         return
     transition.run.approvals.remove(ask)
     if ask.stage is Stage.ALLOWED:
-        cards.report(
-            transition, ask.id, ask.outcome or "executed", None if ask.outcome else _UNSEEN
-        )
+        _report(transition, ask, ask.outcome or "executed", None if ask.outcome else _UNSEEN)
     elif ask.yes:
         _report_unsent(transition, ask)
     else:
@@ -272,11 +274,16 @@ def _withdraw(transition: Transition, ask: Approval, allowed: bool = False) -> N
 
 def _report_unsent(transition: Transition, ask: Approval, why: str = TOO_LATE) -> None:
     if ask.repeated:
-        cards.report(
-            transition, ask.id, ask.outcome or "failed", "It is not known whether the yes arrived."
+        _report(
+            transition, ask, ask.outcome or "failed", "It is not known whether the yes arrived."
         )
     else:
-        cards.report(transition, ask.id, "skipped", why)
+        _report(transition, ask, "skipped", why)
+
+
+def _report(transition: Transition, ask: Approval, outcome: Outcome, detail: str | None) -> None:
+    if not ask.waived:
+        cards.report(transition, ask.id, outcome, detail)
 
 
 def _mark_denied(turn: Turn, ask: Approval, expired: bool) -> None:
@@ -285,10 +292,11 @@ def _mark_denied(turn: Turn, ask: Approval, expired: bool) -> None:
             step.denied = "Nobody allowed it in time." if expired else "It was not allowed."
 
 
-def _step_behind(turn: Turn, asked: Asked) -> str | None:
+def _step_behind(transition: Transition, asked: Asked) -> str | None:
+    turn = transition.turn
     bound = {ask.step for ask in turn.run.approvals}
     free = [step for step in turn.run.steps if step.id not in bound and step.tool != steps.SUBAGENT]
-    start = " ".join(asked.command.split())[:30]
+    start = steps.detail(transition, asked.command)[:30]
     exact = [step for step in free if step.masked and step.masked == asked.command]
     likely = exact or [step for step in free if start in step.title] or free
     return likely[0].id if likely else None

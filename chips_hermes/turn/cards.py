@@ -6,44 +6,36 @@ from collections.abc import Sequence
 from typing import get_args
 
 from chips_hermes.base.redact import strike
+from chips_hermes.chips import ids
 from chips_hermes.chips.outgoing import (
     Action,
     ApprovalExecuted,
+    ApprovalRequest,
     ApprovalResolved,
     Card,
     Outcome,
     Preview,
     Risk,
 )
-from chips_hermes.chips.text import PREVIEW_LIMIT, clean, clip, one_line, units
+from chips_hermes.chips.text import PREVIEW_LIMIT, clean, clip, in_brief, one_line, units
 from chips_hermes.hermes.events import CONSENT, Asked
 from chips_hermes.hermes.plugin_events import Gated
+from chips_hermes.turn import risks
+from chips_hermes.turn.effects import Allow, AllowedOnce
 from chips_hermes.turn.state import Step
 from chips_hermes.turn.transition import Transition
 
-_SIGNS: dict[Risk, re.Pattern[str]] = {
-    "external": re.compile(
-        r"\b(curl|wget|ssh|scp|rsync|nc|ftp|git\s+push|kubectl|remote)\b|https?://", re.IGNORECASE
-    ),
-    "credential": re.compile(
-        r"\.(ssh|env|aws|netrc|npmrc|pypirc)\b|\b(sudo|passwd|shadow|keychain)\b"
-        r"|secret|credential|password|token",
-        re.IGNORECASE,
-    ),
-    "irreversible": re.compile(
-        r"\b(rm|shred|mkfs|dd|drop|truncate|delete|wipe)\b|--force|--hard", re.IGNORECASE
-    ),
-}
-
-
 _MASKED = re.compile(r"\*\*\*|[\w-]{4}\.\.\.[\w-]{4}|\[REDACTED")
 _MAY_HIDE = "Hermes has masked a part of it as a secret, and that part could be a command."
+_CAN_STAND = "After a yes, send !allow and you are not asked about this very command again."
+ASKED_AGAIN = "Hermes flagged this, so a rule's yes is not enough. It is asked about again."
 
 
-def card_for(asked: Asked, steps: Sequence[Step] = ()) -> Card | None:
+def card_for(asked: Asked, steps: Sequence[Step] = (), *, strict: bool = False) -> Card | None:
     """Make the card for an ask of Hermes's, or None if the whole of it cannot be shown.
 
-    The plugin tells, with a step, the words that Hermes's masking would hide.
+    The plugin tells, with a step, the words that Hermes's masking would hide. A `strict` card
+    is one that no rule answers below level 3, whatever the command shows.
     """
     unmasked = {step.command for step in steps if step.masked and step.masked == asked.command}
     whole = visible(clean(next(iter(unmasked), asked.command)))
@@ -58,7 +50,8 @@ def card_for(asked: Asked, steps: Sequence[Step] = ()) -> Card | None:
             effect=why or "The server goes ahead with it.",
             preview=Preview(body=whole),
         )
-    card = _flagged(whole, why)
+    hides_a_part = whole != asked.command or bool(_MASKED.search(whole))
+    card = _flagged(whole, why, strict or hides_a_part)
     if not unmasked and _MASKED.search(whole):
         return card.model_copy(update={"effect": clip(f"{_MAY_HIDE} {card.effect}", 500)})
     return card
@@ -76,7 +69,7 @@ def risks_of(gated: Gated) -> tuple[Risk, ...]:
     return tuple(risk for risk in get_args(Risk) if risk in declared)
 
 
-def card_for_call(gated: Gated) -> Card | None:
+def card_for_call(gated: Gated, *, strict: bool = False) -> Card | None:
     """For a call that the dial holds. It claims a risk only where the call itself shows one."""
     given = {name: visible(clean(value)) for name, value in gated.input.items()}
     command = given.get("command") if gated.kind == "shell.exec" else None
@@ -87,7 +80,8 @@ def card_for_call(gated: Gated) -> Card | None:
     if units(body) > PREVIEW_LIMIT:
         return None
     if command and gated.danger:
-        flagged = _flagged(command, one_line(gated.danger))
+        hides_a_part = command != gated.input["command"] or bool(risks_of(gated))
+        flagged = _flagged(command, one_line(gated.danger), strict or hides_a_part)
         return flagged.model_copy(update={"preview": Preview(body=body)})
     if command is None and "command" in given:  # Chips would read it as a shell's.
         given["command argument"] = given.pop("command")
@@ -100,19 +94,46 @@ def card_for_call(gated: Gated) -> Card | None:
     )
 
 
-def _flagged(whole: str, why: str) -> Card:
-    """Hermes asks only about what it finds dangerous, so every such card has a hot class."""
-    signs = [risk for risk, sign in _SIGNS.items() if sign.search(f"{whole} {why}")]
+def rule_for_flagged(card: Card) -> str | None:
+    """Name a standing yes for this very command. One that shows a risk has none."""
+    return None if card.matters else ids.derive("rule", "flagged", card.action.input["command"])
+
+
+def keep_yes(transition: Transition, rule: str, command: str, scope: str) -> None:
+    """Keep a person's yes to a flagged command. A rule of Chips's own would not be enough."""
+    if scope in ("session", "always"):
+        transition.do(Allow(rule, for_good=scope == "always"))
+    else:
+        transition.do(AllowedOnce(rule, in_brief(command, 300)))
+
+
+def _flagged(whole: str, why: str, strict: bool) -> Card:
+    signs = risks.shown_by(whole, why)
+    effect = f"Hermes flagged it: {why}" if why else "Hermes flagged it as dangerous."
+    if not (signs or strict):
+        effect = f"{effect.rstrip('.')}. {_CAN_STAND}"
     return Card(
         action=Action(
             kind="shell.exec",
             input={"command": whole},
             irreversible="irreversible" in signs or None,
         ),
-        risk=("destructive", *signs),
+        risk=risks.at_worst(signs) if strict else signs,
         question="Run this command?",
-        effect=f"Hermes flagged it: {why}" if why else "Hermes flagged it as dangerous.",
+        effect=effect,
         preview=Preview(body=whole),
+    )
+
+
+def show(transition: Transition, id_: str, card: Card, step: str | None, expires_at: float) -> None:
+    transition.send(
+        ApprovalRequest,
+        id_,
+        approval_id=id_,
+        step_id=step,
+        expires_at=expires_at,
+        approvers=transition.terms.approvers(transition.turn.asker),
+        **dict(card),
     )
 
 

@@ -10,6 +10,7 @@ The rules of this package:
 - Hermes is asked for a run only on the permit `SendRequest`, which is given a second time only if
   that is known to be harmless. A run that failed is asked for anew only if nothing of it ran.
 - An ask is answered only on the permit `SendAnswer`.
+- A paused turn stops its run, and then holds in PREPARING, or with an answer in COLLECTING_FILES.
 - A turn sends exactly one ending, unless Chips has ended it first.
 - An input that does not belong to the turn's phase is late, and is ignored.
 """
@@ -27,7 +28,9 @@ from chips_hermes.turn import (
     effects,
     endings,
     inputs,
+    liveness,
     media,
+    pausing,
     prompt,
     steering,
     steps,
@@ -75,7 +78,7 @@ def begin(request: Request, entry: int, now: float, refusal: str = "") -> Transi
         _finish(transition)
     else:
         _prepare(transition)
-        thinking.proceed(transition)
+        _show_status(transition)
     return transition
 
 
@@ -97,19 +100,28 @@ def advance(turn: Turn, given: inputs.Input, now: float, terms: Terms | None = N
     if turn.phase is Phase.RUNNING:
         approvals.proceed(transition)
         clarify.proceed(transition)
-    if turn.phase in _BEFORE_THE_END:
-        thinking.proceed(transition)
+    _show_status(transition)
     return transition
 
 
 def due(turn: Turn) -> float | None:
     """Say when the turn next needs a Tick."""
-    times = [thinking.due(turn)] if turn.phase in _BEFORE_THE_END else []
+    times = [thinking.due(turn), liveness.due(turn)] if _has_status(turn) else []
     if turn.phase is Phase.PREPARING:
         times.append(turn.run.give_up_at)
     if turn.phase is Phase.RUNNING:
         times += [approvals.due(turn), clarify.due(turn), steering.due(turn), turn.run.queued_until]
     return min((time for time in times if time is not None), default=None)
+
+
+def _has_status(turn: Turn) -> bool:
+    return turn.phase in _BEFORE_THE_END and not turn.paused
+
+
+def _show_status(transition: Transition) -> None:
+    if _has_status(transition.turn):
+        thinking.proceed(transition)
+        liveness.proceed(transition)
 
 
 # Asking for the run
@@ -118,7 +130,7 @@ def due(turn: Turn) -> float | None:
 def _prepare(transition: Transition, pause: float = 0) -> None:
     transition.turn.phase = Phase.PREPARING
     thinking.show(transition, thinking.THINKING)
-    transition.do(effects.StartRun(pause))
+    transition.do(effects.Hold() if transition.turn.paused else effects.StartRun(pause))
 
 
 def _deferred(transition: Transition, deferred: inputs.Deferred) -> None:
@@ -127,10 +139,12 @@ def _deferred(transition: Transition, deferred: inputs.Deferred) -> None:
         _answer_lost(transition, inputs.AnswerLost(deferred.reason, deferred.until))
         return
     turn.phase = Phase.PREPARING
-    run.waiting, run.sent, run.halting_since = deferred.reason, False, None
+    run.waiting, run.sent, run.halting_since, run.paused = deferred.reason, False, None, False
     run.give_up_at = run.give_up_at or deferred.until
     if turn.stopped:
         _finish(transition)
+    elif turn.paused:
+        _hold_unasked(transition)
     elif transition.now >= run.give_up_at:
         _tick(transition, None)
     else:
@@ -160,6 +174,8 @@ def _about_to_send(transition: Transition, about: inputs.AboutToSend) -> None:
     repeatable = about.repeats_safely and same_key and transition.now < run.repeatable_until
     if turn.stopped and not run.sent:
         _finish(transition)
+    elif turn.paused and not run.sent:
+        _hold_unasked(transition)
     elif run.sent and not repeatable:
         _follow(transition, None)
     else:
@@ -290,12 +306,54 @@ def _noticed(transition: Transition, noticed: inputs.Noticed) -> None:
     transition.send(Post, f"notice:{noticed.tag}", text=noticed.text)
 
 
+# Pausing
+
+
+def _paused(transition: Transition, _: object) -> None:
+    turn = transition.turn
+    if turn.stopped:
+        return
+    turn.paused = True
+    if turn.phase is Phase.PREPARING:
+        _hold_unasked(transition)
+    elif turn.phase in _MAYBE_RUNNING:
+        turn.run.paused = True
+        steering.halt(transition)
+    elif turn.phase is Phase.COLLECTING_FILES:
+        transition.do(effects.Hold())
+
+
+def _hold_unasked(transition: Transition) -> None:
+    run = transition.run
+    run.give_up_at, run.halting_since, run.paused = None, None, False
+    _prepare(transition)
+
+
+def _unpaused(transition: Transition, _: object) -> None:
+    turn = transition.turn
+    if turn.paused:
+        turn.paused, turn.last_thought = False, ""
+        if turn.phase is Phase.PREPARING:
+            _prepare(transition)
+        elif turn.phase is Phase.COLLECTING_FILES:
+            _collect_files(transition)
+
+
+def _session_read(transition: Transition, read: inputs.SessionRead) -> None:
+    run = transition.run
+    run.unheard = run.paused and not (read.has_request or run.calls or run.thwarted)
+    steps.on_session_read(transition, read)
+
+
 # Ending
 
 
 def _ended(transition: Transition, ended: hermes.Ended, *, unheeded: bool = False) -> None:
     """End the run. With `unheeded`, Hermes was told to stop it and has not said that it did."""
-    turn, run, cut_short = transition.turn, transition.run, ended.status != "completed"
+    turn, run = transition.turn, transition.run
+    if held := pausing.cut_short(run, ended):
+        ended = ended.model_copy(update={"status": "cancelled", "output": ""})
+    cut_short = ended.status != "completed"
     if _may_start_over(turn, ended):
         _start_over(transition)
         return
@@ -311,12 +369,22 @@ def _ended(transition: Transition, ended: hermes.Ended, *, unheeded: bool = Fals
     steering.on_run_ended(transition, ended)
     if turn.stopped:
         transition.do(effects.Note(_WAS_STOPPED))
+    elif held:
+        turn.next_words.insert(0, pausing.carry_on(turn))
     elif interrupted:
         turn.next_words.insert(0, _INTERRUPTED)
     if turn.stopped or ((cut_short or run.failure) and not ended.is_partial):
         _read_usage(transition)
-    elif mentions := media.find(ended.output):
-        turn.phase = Phase.COLLECTING_FILES
+    else:
+        _collect_files(transition)
+
+
+def _collect_files(transition: Transition) -> None:
+    turn = transition.turn
+    turn.phase = Phase.COLLECTING_FILES
+    if turn.paused:
+        transition.do(effects.Hold())
+    elif mentions := media.find(turn.run.ended.output if turn.run.ended else ""):
         transition.do(effects.CollectFiles(mentions))
     else:
         _files_collected(transition, inputs.FilesCollected(()))
@@ -367,6 +435,10 @@ def _usage_read(transition: Transition, usage: inputs.UsageRead) -> None:
     steering.give_back(transition)
     if turn.stopped or turn.run.failure or not turn.next_words:
         _finish(transition, turn.run.failure)
+    elif turn.run.unheard and pausing.is_carry_on(turn.next_words[0]):
+        del turn.next_words[0]  # It is asked for anew, in the same words.
+        turn.run = Run(index=turn.run.index, false_starts=turn.run.false_starts + 1)
+        _prepare(transition)
     else:
         turn.run = Run(index=turn.run.index + 1)
         _prepare(transition)
@@ -389,10 +461,16 @@ def _gave_up(transition: Transition, gave_up: inputs.GaveUp) -> None:
 
 
 def _stopped(transition: Transition, _: object) -> None:
-    transition.turn.stopped = True
+    turn = transition.turn
+    was_paused, turn.stopped, turn.paused = turn.paused, True, False
     steering.halt(transition)
-    if transition.turn.phase is Phase.PREPARING:
+    if any(map(pausing.is_carry_on, turn.run.words + turn.next_words)):
+        transition.do(effects.Note(_WAS_STOPPED))
+    if turn.phase is Phase.PREPARING:
         _finish(transition)
+    elif was_paused and turn.phase is Phase.COLLECTING_FILES:
+        transition.do(effects.Note(_WAS_STOPPED))
+        _read_usage(transition)
 
 
 def _resumed(transition: Transition, _: object) -> None:
@@ -408,14 +486,14 @@ def _resumed(transition: Transition, _: object) -> None:
     match turn.phase:
         case Phase.PREPARING:
             run.give_up_at = None  # Hermes may well be back.
-            transition.do(effects.StartRun())
+            transition.do(effects.Hold() if turn.paused else effects.StartRun())
         case Phase.ASKING:
             run.repeat_until = None
             _resolve_doubt(transition, 0)
         case Phase.RUNNING:
             transition.do(effects.FollowRun(fresh=False))
         case Phase.COLLECTING_FILES if run.ended:
-            transition.do(effects.CollectFiles(media.find(run.ended.output)))
+            _collect_files(transition)
         case Phase.COLLECTING_FILES | Phase.READING_USAGE:
             _read_usage(transition)
 
@@ -433,7 +511,8 @@ def _finish(transition: Transition, failure: str = "") -> None:
     if failed or (turn.stopped and turn.run.false_starts and not turn.run.ended):
         transition.do(effects.Note(prompt.after_failure(turn.begun)))
     waiting = turn.run.words + turn.next_words
-    if unread := "\n\n".join(words for words in waiting if words != _INTERRUPTED):
+    said = (words for words in waiting if not (words == _INTERRUPTED or pausing.is_carry_on(words)))
+    if unread := "\n\n".join(said):
         unheard = f"Said during a turn that was then stopped:\n{unread}"
         transition.do(effects.Note(unheard) if turn.stopped else effects.Requeue(unread))
 
@@ -450,6 +529,8 @@ TABLE: dict[type, tuple[set[Phase], Callable[[Transition, Any], None]]] = {
     inputs.Tick: ({Phase.PREPARING}, _tick),
     inputs.Resumed: (_ANY, _resumed),
     inputs.Stopped: (_ANY, _stopped),
+    inputs.Paused: (_ANY, _paused),
+    inputs.Unpaused: (_ANY, _unpaused),
     inputs.Steered: (_ANY, steering.on_steered),
     inputs.Decided: (set(Phase), approvals.on_decided),
     inputs.Replied: (_ANY, tool_gates.on_replied),
@@ -491,5 +572,6 @@ TABLE: dict[type, tuple[set[Phase], Callable[[Transition, Any], None]]] = {
     plugin.Took: (_MAYBE_RUNNING, steering.on_took),
     plugin.Used: (_MAYBE_RUNNING, _model_called),
     inputs.FilesCollected: ({Phase.COLLECTING_FILES}, _files_collected),
+    inputs.SessionRead: ({Phase.READING_USAGE}, _session_read),
     inputs.UsageRead: ({Phase.READING_USAGE}, _usage_read),
 }

@@ -50,6 +50,14 @@ class Allow(Effect):
 
 
 @dataclass(frozen=True)
+class AllowedOnce(Effect):
+    """Keep in mind a command that a person has allowed once, and could allow for longer."""
+
+    rule: str
+    command: str
+
+
+@dataclass(frozen=True)
 class CloseRun(Effect):
     """Tell the plugin that the run is over. Only after a completed one may its sub-agents go on."""
 
@@ -100,6 +108,10 @@ class CollectFiles(Job):
 
 class ReadUsage(Job):
     pass
+
+
+class Hold(Job):
+    """Do nothing, and leave the turn's place on the gateway to another room."""
 
 
 # Controls: done beside the job.

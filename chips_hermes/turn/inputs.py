@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from chips_hermes.chips.outgoing import Parcel
 from chips_hermes.hermes.events import Event, Spent
+from chips_hermes.hermes.plugin_events import Result
 from chips_hermes.turn.effects import AnswerApproval
 
 
@@ -33,6 +34,14 @@ class Stopped(BridgeInput):
     pass
 
 
+class Paused(BridgeInput):
+    pass
+
+
+class Unpaused(BridgeInput):
+    """A person has pressed Resume."""
+
+
 @dataclass(frozen=True)
 class Steered(BridgeInput):
     id: str
@@ -44,7 +53,10 @@ class Steered(BridgeInput):
 class Decided(BridgeInput):
     approval: str
     decision: str
-    always: bool = False  # And it is the bridge's to keep.
+    scope: str = "once"
+    chips_keeps: bool = False  # Chips has made a rule of its own of an "always".
+    by_rule: bool = False  # No person gave it, and the room's level does not allow everything.
+    reason: str = ""  # A person's, for a no.
 
 
 @dataclass(frozen=True)
@@ -197,6 +209,14 @@ class FilesCollected(BridgeInput):
     """For each mention of a file: the file, why it is refused, or None if it was only prose."""
 
     found: tuple[Parcel | str | None, ...]
+
+
+@dataclass(frozen=True)
+class SessionRead(BridgeInput):
+    """What the run's session holds of it: whether it has the request, and each call's result."""
+
+    has_request: bool
+    calls: tuple[tuple[str, Result], ...] = ()  # With the tool's name, in the order made.
 
 
 @dataclass(frozen=True)

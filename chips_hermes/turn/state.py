@@ -8,6 +8,7 @@ from pydantic import Field
 from chips_hermes.base.record import Record
 from chips_hermes.chips.outgoing import Outcome, StepKind
 from chips_hermes.hermes.events import Asked, Ended, Spent
+from chips_hermes.hermes.plugin_events import Gated
 from chips_hermes.turn.request import CHAT
 
 
@@ -30,7 +31,10 @@ class Step(Record):
     call: str | None = None  # Hermes's id for it, where there is one.
     masked: str = ""  # Its command as Hermes's ask holds it, where that hides a part.
     command: str = ""  # What to show in place of that.
+    by_subagent: bool = False
     denied: str = ""  # Why its approval was a no.
+    waived: str = ""  # Why it was allowed with no card.
+    place: int | None = None  # Among the run's calls of its tool, as the stream told them.
 
 
 class Stage(StrEnum):
@@ -51,6 +55,9 @@ class Approval(Record):
     beside: list[str] = Field(default_factory=list)
     stage: Stage = Stage.QUEUED
     matters: bool = True
+    rule: str | None = None  # What a standing yes for it is kept as.
+    strict: bool = False  # A rule said yes to its first card, so this one is for a person.
+    waived: bool = False  # It is allowed with no card.
     yes: bool = False
     deny_all: bool = False  # Its place in Hermes's line is in doubt, so the whole line is denied.
     over: bool = False  # Hermes is past it, which was learnt while it was being answered.
@@ -68,6 +75,8 @@ class Gate(Record):
     flagged: str = ""  # The command as Hermes's ask holds it, if Hermes finds it dangerous.
     rule: str | None = None
     decision: str | None = None
+    reason: str = ""  # A person's, for a no.
+    lenient: Gated | None = None  # A flagged call whose card shows no risk, to ask about again.
 
 
 class Question(Record):
@@ -95,6 +104,7 @@ class Said(Record):
     text: str
     overheard: bool = False  # Then `id` is the message's, and the words never start a run.
     taken: bool = False
+    about_a_no: bool = False  # Hermes takes no steer while it waits at an ask, so it is held back.
 
 
 class Run(Record):
@@ -127,10 +137,15 @@ class Run(Record):
     halting_since: float | None = None
     halt_again_at: float = 0
     halted_for: str = ""  # Why the bridge itself has it stopped. The turn fails in these words.
+    paused: bool = False  # It was told to stop for a Pause.
+    thwarted: bool = False  # A call failed or was refused after it was told to stop.
+    unheard: bool = False  # It was stopped before its request reached the session.
     ended: Ended | None = None
     failure: str = ""
 
     steps: list[Step] = Field(default_factory=list)
+    calls: dict[str, int] = Field(default_factory=dict)  # How many the stream told, by tool.
+    unread: list[Step] = Field(default_factory=list)  # Ended, with results only the session has.
     delegated: bool = False  # A sub-agent ran whose cost the stream does not tell.
     approvals: list[Approval] = Field(default_factory=list)
     newest_ask: float = 0
@@ -163,6 +178,7 @@ class Turn(Record):
     next_words: list[str] = Field(default_factory=list)  # For the run after this one.
 
     stopped: bool = False  # Chips has ended it, and takes no more steps or words.
+    paused: bool = False
     resumed: bool = False  # The bridge has restarted during the turn.
     is_heartbeat: bool = False
     unannounced: str = ""  # A heartbeat's goal, until it has words or a card to show in Chips.
@@ -174,6 +190,8 @@ class Turn(Record):
     count: int = 0  # Numbers its steps, cards and statuses.
     # The session of each sub-agent whose cost is still to come.
     unbilled: dict[str, str] = Field(default_factory=dict)
+    plan: dict[str, bool] = Field(default_factory=dict)  # Whether each planned step has ended.
+    status: tuple[str, str, float] | None = None  # The newest that was sent, and when.
     last_thought: str = ""
     thought_at: tuple[float, float] = (0, 0)
 

@@ -5,7 +5,8 @@ from chips_hermes.hermes.events import Ended
 from chips_hermes.hermes.plugin_events import Took
 from chips_hermes.turn.effects import CloseRun, SteerRun, StopRun
 from chips_hermes.turn.inputs import Steered, SteerTaken
-from chips_hermes.turn.state import Phase, Said, Turn
+from chips_hermes.turn.prompt import quoted
+from chips_hermes.turn.state import Phase, Run, Said, Stage, Turn
 from chips_hermes.turn.transition import Transition
 
 HALT_EVERY = 3.0  # A stop that arrives while Hermes is still setting the run up is lost.
@@ -28,6 +29,29 @@ def on_steered(transition: Transition, steered: Steered) -> None:
         turn.next_words.append(said.text)
         if steered.mode == "interrupt":
             halt(transition)
+
+
+def on_reason(transition: Transition, card: str, reason: str) -> None:
+    """Pass on why a person said no, which Hermes's route for answers has no field for."""
+    turn, said = transition.turn, Said(id=f"{card}:no", text=why_not(reason), about_a_no=True)
+    if turn.phase is Phase.RUNNING:
+        if all(other.id != said.id for other in turn.run.steering):
+            turn.run.steering.append(said)
+    elif said.text not in turn.next_words:
+        turn.next_words.append(said.text)
+
+
+def why_not(reason: str) -> str:
+    return (
+        "A person said no to what you asked to do, and gave this reason. Go by it, even if the "
+        f"refusal told you to try no other way.\n{quoted(reason)}"
+    )
+
+
+def for_the_plugin(run: Run) -> dict[str, str]:
+    """Give the words that the plugin is to add to a call's result, by their ids."""
+    waiting = [] if run.halting_since else run.steering
+    return {said.id: said.text for said in waiting if said.about_a_no or not run.steers}
 
 
 def on_steer_taken(transition: Transition, outcome: SteerTaken) -> None:
@@ -90,6 +114,7 @@ def due(turn: Turn) -> float | None:
 def proceed(transition: Transition) -> bool:
     """False once a run that was told to stop has been waited for long enough."""
     turn = transition.turn
+    _steer_reasons(transition)
     if turn.run.halting_since and transition.now >= turn.run.halt_again_at:
         if turn.run.halt_again_at >= turn.run.halting_since + HALT_WITHIN:
             return False
@@ -99,3 +124,13 @@ def proceed(transition: Transition) -> bool:
         if turn.run.id:
             transition.do(StopRun(turn.run.id))
     return True
+
+
+def _steer_reasons(transition: Transition) -> None:
+    run = transition.run
+    asking = any(ask.stage is not Stage.ALLOWED for ask in run.approvals)
+    if run.id and run.steers and not (run.plugin_active or run.halting_since or asking):
+        for said in run.steering:
+            if said.about_a_no:
+                said.about_a_no = False
+                transition.do(SteerRun(run.id, said.id, said.text))

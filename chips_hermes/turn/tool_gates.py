@@ -5,7 +5,6 @@ The plugin asks again after a restart of the bridge, so an answer is kept until 
 
 from chips_hermes.chips import ids, text
 from chips_hermes.chips.outgoing import (
-    ApprovalRequest,
     Option,
     Outcome,
     Prompt,
@@ -31,49 +30,57 @@ _UNFIT = "Give a question of up to 2,000 characters, and 2 to 4 options of up to
 
 
 def on_gated(transition: Transition, gated: Gated) -> None:
-    turn = transition.turn
-    if gated.call in turn.run.gates:
-        return
-    card = cards.card_for_call(gated)
-    gate = turn.run.gates[gated.call] = Gate(
-        id=ids.derive("apr", turn.id, gated.call),
-        matters=bool(card and card.matters),
+    if gated.call not in transition.run.gates:
+        _open(transition, gated, ids.derive("apr", transition.turn.id, gated.call), strict=False)
+
+
+def _open(transition: Transition, gated: Gated, id_: str, *, strict: bool) -> None:
+    card = cards.card_for_call(gated, strict=strict)
+    matters = bool(card and card.matters)
+    transition.run.gates[gated.call] = Gate(
+        id=id_,
+        matters=matters,
         flagged=(gated.masked or gated.input.get("command", "")) if gated.danger else "",
-        rule=rule_for(gated),
+        rule=None if matters else rule_for(gated),
         decision=None if card else "unshown",
+        lenient=gated if gated.danger and not matters else None,
     )
     if card:
-        step = next((step.id for step in turn.run.steps if step.call == gated.call), None)
-        fields = {"approval_id": gate.id, "step_id": step, "expires_at": gated.deadline - _MARGIN}
-        transition.send(ApprovalRequest, gate.id, **fields, **dict(card))
+        step = next((step.id for step in transition.run.steps if step.call == gated.call), None)
+        cards.show(transition, id_, card, step, gated.deadline - _MARGIN)
 
 
 def rule_for(gated: Gated) -> str | None:
-    """What an "always" covers: this tool, or this very command. Nothing that matters."""
-    if cards.risks_of(gated) or gated.danger:
+    """Name what a standing yes covers: this tool, or this very command. Nothing that matters."""
+    if cards.risks_of(gated):
         return None
+    if gated.danger:
+        card = cards.card_for_call(gated)
+        return cards.rule_for_flagged(card) if card else None
     exactly = gated.digest if gated.kind in ("shell.exec", "code.exec") else ""
     return ids.derive("rule", gated.tool, gated.kind, exactly)
 
 
-def is_always_allowed(turn: Turn, gated: Gated, level: int | None, rules: list[str]) -> bool:
-    """Say whether an earlier "always" lets this call through with no card. At level 0 none does."""
-    if turn.stopped or gated.call in turn.run.gates:
-        return False
-    return bool(level) and rule_for(gated) in rules
-
-
 def on_decided(transition: Transition, decided: Decided) -> bool:
-    """Whether it was about one of the dial's cards."""
-    for gate in transition.run.gates.values():
-        if gate.id == decided.approval:
-            gate.decision = gate.decision or decided.decision
-            if gate.decision == "approved" and decided.always and gate.rule:
-                transition.do(Allow(gate.rule))
-            if gate.decision not in ("approved", "denied"):
-                cards.report(transition, gate.id, "skipped", "It was not allowed as shown.")
-            return True
-    return False
+    """Take an answer. False if it is not about one of the dial's cards."""
+    gate = next((g for g in transition.run.gates.values() if g.id == decided.approval), None)
+    if gate is None:
+        return False
+    if gate.decision is not None:
+        return True
+    if decided.decision == "approved" and decided.by_rule and gate.lenient:
+        cards.report(transition, gate.id, "skipped", cards.ASKED_AGAIN)
+        _open(transition, gate.lenient, ids.derive("apr", gate.id), strict=True)
+        return True
+    gate.decision, gate.reason, gate.lenient = decided.decision, decided.reason, None
+    if gate.decision not in ("approved", "denied"):
+        cards.report(transition, gate.id, "skipped", "It was not allowed as shown.")
+    elif gate.decision == "approved" and gate.rule:
+        if gate.flagged:
+            cards.keep_yes(transition, gate.rule, gate.flagged, decided.scope)
+        elif decided.scope != "once" and not decided.chips_keeps:
+            transition.do(Allow(gate.rule))
+    return True
 
 
 def on_call_ended(transition: Transition, ended: CallEnded) -> None:
@@ -102,6 +109,8 @@ def verdict(turn: Turn, call: str) -> Verdict | None:
         return {"allow": False, "why": "the turn is over"}
     if gate.decision == "approved":
         return {"allow": True}
+    if gate.reason:  # The first release's plugin reads only `why`.
+        return {"why": f'the answer was no: "{text.one_line(gate.reason)}"', "has_reason": True}
     return {"why": _NO.get(gate.decision, "the answer was no")} if gate.decision else None
 
 

@@ -54,4 +54,4 @@ async def test_one_gateway_through_a_false_start_an_empty_answer_and_a_kill(
     assert (await room.turn("What time is it?")).reply == "Noon."
     told = (await model.heard("What time is it?")).message.rpartition("[Chips, ")[2]
     assert "is over" in told
-    assert "> Run: echo paid" in told
+    assert "> Run · echo paid" in told

@@ -94,7 +94,7 @@ async def test_only_the_message_after_a_failed_turn_says_that_it_is_over(room, m
     await room.turn("And now?")
     told = (await model.heard("What time is it?")).message
     assert "is over" in told
-    assert "> Run: echo pay the invoice" in told
+    assert "> Run · echo pay the invoice" in told
     assert "is over" not in (await model.heard("And now?")).message
 
 

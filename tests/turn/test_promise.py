@@ -57,6 +57,7 @@ def check(world, notes):
 def test_the_promise_holds_through_repeats_and_crashes(play, first):
     worlds = [play(seed) for seed in range(first, first + 20)]
     assert sum(world.crashes for world in worlds) > 50
+    assert sum(world.pauses for world in worlds) > 20
     assert sum(len(world.hermes.executed) for world in worlds) > 20
 
 

@@ -63,7 +63,7 @@ def test_a_turn_that_fails_in_hermes_leaves_a_note_and_releases_its_run(status):
     play.end("", status=status)
     (note,) = play.asked_for(effects.Note)
     assert "is over" in note.text
-    assert note.text.endswith("\n> Run: pay Ada (owner) says:")
+    assert note.text.endswith("\n> Run · pay Ada (owner) says:")
     assert play.asked_for(effects.ReleaseRun) == [effects.ReleaseRun("run")]
 
 

@@ -60,6 +60,7 @@ class Hermes:
         """Start a run. `trace` stands for the mark in its input, by which it can be found."""
         if self.modern and key in self.keys:
             return self.keys[key]
+        assert not self.world.is_held(trace[0]), "a paused turn started a run"
         run = Run(f"run{len(self.runs)}", words, self.dice.randrange(4))
         self.runs[run.id], self.traces[trace] = run, run.id
         if key:
@@ -87,7 +88,8 @@ class Hermes:
             output, first = self.dice.choice(["Yes", "MEDIA:/a"]), not run.events
             error = self.dice.choice(["", RACE]) if status == "failed" else ""
             run.ended = hermes.Ended(status=status, output=output, error=error, first=first)
-            if error and first:  # The model never had its words.
+            stopped_early = run.stopping and self.dice.random() < 0.5
+            if first and (error or stopped_early):  # The model never had its words.
                 self.world.in_doubt += run.words
                 run.words = []
             self.emit(run, run.ended)
@@ -259,7 +261,13 @@ class Bridge:
             yield from self.follow(effect.fresh)
         elif isinstance(effect, effects.CollectFiles):
             yield inputs.FilesCollected(("It was not sent.",))
+        elif isinstance(effect, effects.Hold):
+            while True:
+                yield None
         else:
+            turn, known = context.turn, self.world.hermes
+            if turn.run.paused and (run := known.runs.get(turn.run.id)):
+                yield inputs.SessionRead(has_request=bool(run.words))
             yield inputs.UsageRead(hermes.Spent(model="m", input_tokens=1))
 
     def start(self, context):
@@ -352,6 +360,7 @@ class World:
         self.dice, self.path, self.now, self.calm = random.Random(seed), path, 1000.0, False
         self.hermes, self.chips = Hermes(self, modern=seed % 2 == 1), Chips()
         self.messages, self.steers, self.stream = [], [], []
+        self.paused, self.pauses = [], 0
         self.bodies, self.in_doubt, self.outcomes, self.crashes = {}, [], [], 0
         self.bridge = Bridge(self, Parts(path, WorldClock(self)))
         conversation = Conversation(id=ROOM, agent="agent", space="space", session="session")
@@ -366,7 +375,15 @@ class World:
 
     def play(self, moves):
         mishaps = [self.crash, self.sleep, self.hermes.restart, self.answer_in_hermes]
-        people = [self.say, self.say, self.steer, self.stop, *[self.decide] * 12]
+        people = [
+            self.say,
+            self.say,
+            self.steer,
+            self.stop,
+            self.pause,
+            self.resume,
+            *[self.decide] * 12,
+        ]
         for _ in range(moves):
             pool = mishaps if self.unlucky(0.02) else people if self.unlucky(0.15) else self.routine
             self.step(self.dice.choice(pool))
@@ -374,7 +391,7 @@ class World:
         for _ in range(5000):
             if self.is_at_rest():
                 return
-            for action in (*self.routine, self.decide, self.bridge.release_runs):
+            for action in (*self.routine, self.decide, self.resume, self.bridge.release_runs):
                 self.step(action)
         raise AssertionError(f"A turn hangs: {self.bridge.turn!r}")
 
@@ -453,6 +470,22 @@ class World:
             self.chips.state[run] = "cancelled"
             self.chips.endings.append(run)
             self.stream.append(lambda: self.bridge.turns.feed(ROOM, inputs.Stopped(), run))
+
+    def pause(self):
+        if (run := self.running()) and run not in self.paused:
+            self.paused.append(run)
+            self.pauses += 1
+            self.stream.append(lambda: self.bridge.turns.feed(ROOM, inputs.Paused(), run))
+
+    def resume(self):
+        if self.paused:
+            run = self.paused.pop()
+            self.stream.append(lambda: self.bridge.turns.feed(ROOM, inputs.Unpaused(), run))
+
+    def is_held(self, turn):
+        """Say whether the bridge has heard a turn's Pause, and had not sent its request by then."""
+        current = self.bridge.turn
+        return current and current.id == turn and current.paused and not current.run.paused
 
     def decide(self):
         if pending := [card for card in self.chips.cards if card not in self.chips.decisions]:

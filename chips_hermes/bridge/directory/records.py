@@ -82,6 +82,7 @@ class Conversation(Record):
     rules: str = ""  # The room's, as Chips last gave them.
     allowed: list[str] = Field(default_factory=list)  # Standing yeses that end with the session.
     allowed_for_good: list[str] = Field(default_factory=list)
+    allowed_once: tuple[str, str] | None = None  # The rule and the command that `!allow` takes.
     wanted: list[str] = Field(default_factory=list)  # Room files to fetch for the next turn.
     dropped: int = 0  # How much of the history the room was last told is left out.
     billed: dict[str, Any] | None = None  # The session's totals when usage was last sent.

@@ -22,6 +22,7 @@ from chips_hermes.store.table import ONLY, Schema, Table
 CAPABILITY = "autonomy"
 _HARNESS = ""  # The key of the setting that holds where a room has none.
 _STRICTEST, _FIRST_LEVEL = 0, 1
+EVERYTHING = 3  # The level at which nothing needs a person.
 
 
 class Setting(Record):

@@ -1,10 +1,13 @@
-"""What people do to a turn that is going: steer it, stop it, and answer its cards."""
+"""What people do to a turn that is going: steer, pause or stop it, and answer its cards."""
+
+from functools import partial
 
 from chips_hermes.base.clock import Clock
 from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.records import Conversation
 from chips_hermes.bridge.inbound.authorization import Authorization
+from chips_hermes.bridge.inbound.dial import EVERYTHING, Dial
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.link import ChipsLink
@@ -25,17 +28,20 @@ class Supervision:
         directory: Directory,
         history: History,
         authorization: Authorization,
+        dial: Dial,
         outbox: Outbox,
         turns: TurnDriver,
         cards: Cards,
     ) -> None:
         self._clock, self._chips, self._directory = clock, chips, directory
-        self._history, self._authorization = history, authorization
+        self._history, self._authorization, self._dial = history, authorization, dial
         self._outbox, self._turns, self._cards = outbox, turns, cards
 
     def listen(self, router: Router) -> None:
         router.on(events.Steer, self._on_steer)
         router.on(events.Cancel, self._on_cancel)
+        router.on(events.Pause, partial(self._feed, inputs.Paused()))
+        router.on(events.Resume, partial(self._feed, inputs.Unpaused()))
         router.on(events.Decision, self._on_decision)
         router.on(events.QuestionAnswered, self._on_answer)
 
@@ -63,9 +69,22 @@ class Supervision:
             self._outbox.withdraw(conversation.id, cancel.run_id)
             self._turns.feed(conversation.id, inputs.Stopped(), cancel.run_id)
 
+    def _feed(self, given: inputs.Input, event: events.Event) -> None:
+        if conversation := self._conversation_of(event):
+            self._turns.feed(conversation.id, given, event.run_id)
+
     def _on_decision(self, decision: events.Decision) -> None:
-        if not self._directory.is_ours(decision.actor.id):
-            self._cards.decide(decision)
+        actor = decision.actor
+        if self._directory.is_ours(actor.id):
+            return
+        by_person = actor.kind == "person"
+        speaks = (
+            by_person and decision.decision == "denied" and not self._authorization.bars(actor.id)
+        )
+        reason = decision.reason.strip() if speaks else ""
+        level, _ = self._dial.setting(decision.space_id)
+        by_rule = not by_person and level != EVERYTHING
+        self._cards.decide(decision.model_copy(update={"reason": reason}), by_rule=by_rule)
 
     def _on_answer(self, event: events.QuestionAnswered) -> None:
         conversation, now = self._conversation_of(event), self._clock.now()

@@ -20,7 +20,7 @@ from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes import plugin_events as plugin
 from chips_hermes.hermes.events import Event
-from chips_hermes.turn import costs, tool_gates
+from chips_hermes.turn import costs, steering, tool_gates
 from chips_hermes.turn.state import Phase, Turn
 from chips_hermes.turn.tool_gates import Verdict
 
@@ -97,9 +97,7 @@ class PluginServer:
                 self._outbox.send(conversation, *costs.late(turn_id, event.id, event.spent))
         if isinstance(event, plugin.Gated | plugin.Questioned):
             return await self._await_a_person(conversation, event, going)
-        run = turn.run if (turn := going()) else None
-        waiting = run.steering if run and not (run.steers or run.halting_since) else []
-        return {"words": {said.id: said.text for said in waiting}}
+        return {"words": steering.for_the_plugin(turn.run) if (turn := going()) else {}}
 
     def _going(self, conversation: str, turn_id: str, run_index: object) -> Turn | None:
         """Give the turn, if this very run of it may be going."""
@@ -108,11 +106,12 @@ class PluginServer:
         return turn if turn and same and turn.phase in (Phase.ASKING, Phase.RUNNING) else None
 
     def _is_allowed(self, conversation: str, gated: plugin.Gated, turn: Turn | None) -> bool:
-        if turn is None:
+        """Say whether a standing yes lets this call through with no card. At level 0 none does."""
+        if turn is None or turn.stopped or gated.call in turn.run.gates:
             return False
         record = self._conversations[conversation]
         level, _ = self._dial.setting(record.space)
-        return tool_gates.is_always_allowed(turn, gated, level, record.allowed)
+        return bool(level) and record.allows(tool_gates.rule_for(gated))
 
     async def _await_a_person(
         self,

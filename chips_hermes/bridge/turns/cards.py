@@ -5,13 +5,14 @@ from typing import Any
 
 from chips_hermes.base.record import Record
 from chips_hermes.bridge.directory.history import History
+from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips.events import Decision
 from chips_hermes.chips.outgoing import ApprovalExecuted, ApprovalRequest
 from chips_hermes.store.table import Schema, Table
-from chips_hermes.turn import approvals, inputs
+from chips_hermes.turn import approvals, effects, inputs, steering
 
 
 class OpenCard(Record):
@@ -28,8 +29,14 @@ class Cards:
     """Knows who owns each open card. One that is not in its table is its turn's."""
 
     def __init__(
-        self, runtime: Runtime, history: History, outbox: Outbox, turns: TurnDriver
+        self,
+        runtime: Runtime,
+        conversations: Conversations,
+        history: History,
+        outbox: Outbox,
+        turns: TurnDriver,
     ) -> None:
+        self._conversations = conversations
         self._db, self._history, self._outbox, self._turns = runtime.db, history, outbox, turns
         self._open = Table(runtime.db, CARDS)
         self._owners: dict[str, Callable[[str, Decision], None]] = {}
@@ -44,19 +51,33 @@ class Cards:
             self._open.put(card.approval_id, OpenCard(owner=owner, conversation=conversation))
             self._outbox.send(conversation, card)
 
-    def decide(self, decision: Decision) -> None:
+    def decide(self, decision: Decision, *, by_rule: bool = False) -> None:
+        """Pass an answer on. `by_rule` is as in `inputs.Decided`."""
         card = self._open.get(decision.approval_id)
         if card and card.owner in self._owners:
             self._open.remove(decision.approval_id)
             self._owners[card.owner](card.conversation, decision)
         elif conversation := self._history.conversation_of(decision.run_id):
-            self._decide_in_turn(conversation, decision)
+            self._decide_in_turn(conversation, decision, by_rule)
 
-    def _decide_in_turn(self, conversation: str, decision: Decision) -> None:
-        always = (decision.scope, decision.keeps) == ("always", "harness")
-        decided = inputs.Decided(decision.approval_id, decision.decision, always)
-        heard = self._turns.feed(conversation, decided, decision.run_id)
-        if not heard and decision.decision != "denied":
+    def _decide_in_turn(self, conversation: str, decision: Decision, by_rule: bool) -> None:
+        decided = inputs.Decided(
+            decision.approval_id,
+            decision.decision,
+            decision.scope,
+            chips_keeps=decision.scope == "always" and decision.keeps != "harness",
+            by_rule=by_rule,
+            reason=decision.reason,
+        )
+        if transition := self._turns.feed(conversation, decided, decision.run_id):
+            for effect in transition.effects:
+                if isinstance(effect, effects.AllowedOnce) and decision.actor.kind == "person":
+                    with self._conversations.changing(conversation) as record:
+                        record.allowed_once = (effect.rule, effect.command)
+            return
+        if decision.reason:
+            self._conversations.add_note(conversation, steering.why_not(decision.reason))
+        if decision.decision != "denied":
             late = ApprovalExecuted(
                 idempotency_key=f"{decision.run_id}:{decision.approval_id}:executed",
                 run_id=decision.run_id,

@@ -13,7 +13,7 @@ from chips_hermes.bridge.outbox.spool import Spool
 from chips_hermes.bridge.runtime.failures import OWN_FAULT
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
-from chips_hermes.bridge.turns.effects import collect, control, follow, usage
+from chips_hermes.bridge.turns.effects import collect, control, follow, results, usage
 from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.effects.start import RunStarter
@@ -49,7 +49,8 @@ class EffectRunner:
             effects.RepeatRequest: starter.repeat,
             effects.FollowRun: self._follow,
             effects.CollectFiles: partial(collect.collect_files, collector),
-            effects.ReadUsage: usage.read_usage,
+            effects.ReadUsage: self._read_usage,
+            effects.Hold: self._hold,
             effects.StopRun: control.stop,
             effects.SteerRun: control.steer,
             effects.AnswerApproval: control.answer,
@@ -104,3 +105,10 @@ class EffectRunner:
     async def _follow(self, context: TurnContext, effect: effects.FollowRun) -> inputs.Input:
         await self._slots.take(context)  # It has one already, except after a restart.
         return await follow.follow(context, effect)
+
+    async def _read_usage(self, context: TurnContext, effect: effects.ReadUsage) -> inputs.Input:
+        await results.read_results(context)
+        return await usage.read_usage(context, effect)
+
+    async def _hold(self, context: TurnContext, _: effects.Hold) -> None:
+        self._slots.release(context.conversation_id)
