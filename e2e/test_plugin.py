@@ -265,6 +265,7 @@ async def test_striking_a_secret_hides_no_command(chips, dialled):
 
 
 async def test_a_standing_no_holds_while_the_bridge_is_away(chips, dialled, model, plugged_hermes):
+    chips.switch_rules(on=True)
     write, hold = tool("write_file", path="a", content="x"), model.hold()
     run = await begin(chips, write)
     (await run.next_card()).deny(scope="always")
