@@ -12,8 +12,11 @@ _PASS = re.compile(r"[\s`*_\"'“”]*NO_REPLY[\s`*_\"'“”.!]*")
 
 
 def clean(text: str) -> str:
-    """Without the keys that the bridge knows, and without NUL, which databases refuse."""
-    return strike(text.replace("\0", ""))
+    """Take out the keys that the bridge knows, and what a database refuses.
+
+    That is NUL, and the stand-ins for bytes that are not UTF-8, as in a file's name.
+    """
+    return strike(text.replace("\0", "").encode(errors="replace").decode())
 
 
 def units(text: str) -> int:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from json import JSONDecodeError
 from typing import Any
 
-from chips_hermes.base.wire import Tolerant, read_object
+from chips_hermes.base.wire import Tolerant
 from chips_hermes.hermes import history
 from chips_hermes.hermes.sessions import Message
 
@@ -91,15 +90,7 @@ def _results(rows: Sequence[Message]) -> Iterator[tuple[str, dict[str, Any]]]:
         tool = tools.get(str(row.get("tool_call_id")), "")
         if row.get("role") == "tool" and tool in TOOLS:
             with suppress(ValueError):
-                yield tool, _leading_object(history.text_of(row))
-
-
-def _leading_object(text: str) -> dict[str, Any]:
-    """Hermes and its plugins may add words after a result's JSON."""
-    try:
-        return read_object(text)
-    except JSONDecodeError as error:
-        return read_object(text[: error.pos])
+                yield tool, history.leading_object(history.text_of(row))
 
 
 def report(messages: Sequence[Message], delegation: str) -> tuple[float, list[Finding]] | None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from chips_hermes.base.wire import Tolerant
+from chips_hermes.hermes.markers import split_footer
 
 CONSENT = "mcp_elicitation"
 # Two readings of one ask's time differ by microseconds; two asks by a command's whole run.
@@ -138,6 +139,7 @@ class Ended(Event):
     runtime: Runtime = Field(default_factory=Runtime)
     pending_steer: str = ""
     first: bool = False  # The stream shows that the run had no event before this one.
+    earlier: tuple[str, ...] = ()  # What it said for the room before `output`: see `asides`.
 
     @property
     def is_false_start(self) -> bool:
@@ -215,8 +217,9 @@ def ending(fields: Mapping[str, Any]) -> Ended:
         # Such a status has no `error`, so its words may be one. They must not pass for an answer.
         return ended.model_copy(update={"output": "", "error": ended.output})
     # Hermes words an empty answer itself, and calls the run complete.
-    if ended.output.strip() == "(empty)" or ended.output.startswith("⚠️ No reply: "):
-        why = ended.output.partition("No reply: ")[2]
+    words = split_footer(ended.output)[0]
+    if words.strip() == "(empty)" or words.startswith("⚠️ No reply: "):
+        why = words.partition("No reply: ")[2]
         return ended.model_copy(update={"output": "", "error": ended.error or why})
     if ended.status == "completed" and ended.output.startswith(_FAILURES):
         error = ended.output.partition("\n")[0].strip("⚠️* ")

@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from chips_hermes.base.wire import read_object
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes import events, history, runs, sessions, stream
+from chips_hermes.hermes import asides, events, history, runs, sessions, stream
 from chips_hermes.hermes.client import Away, Client, NotTaken, Refused
 from chips_hermes.hermes.events import Asked, Ended, Event
 
@@ -45,7 +45,9 @@ class Follower:
         self._gap = False
         self._away_since: float | None = None
         self._untouched = False  # The stream is read from its start, and has had no event.
-        self._saw_answer = False  # The model was seen to write the run's last words.
+        self._saw_start = False
+        self._saw_answer = False  # The model was seen to write the run's last words to their end.
+        self._asides: list[asides.Aside] = []
         self._prompts: dict[str, str] = {}  # The kind of each that is open, by id.
         self._queued = False
         self._died = False
@@ -53,6 +55,7 @@ class Follower:
     async def follow(self, run: str, *, fresh: bool) -> Ended:
         """`fresh` says that nobody has opened the run's stream before."""
         streaming, polls, self._untouched = True, 0, fresh
+        self._saw_start = fresh
         while True:
             if streaming:
                 before = self.cursor
@@ -78,18 +81,38 @@ class Follower:
             streaming = self.cursor is not None and (polls < 3 or polls % 20 == 0)
 
     async def checked(self, ended: Ended) -> Ended:
-        """Take out an answer that is only Hermes's own words for an empty one.
+        """Complete an ending with what only the run's session tells, if the stream leaves doubt.
 
-        Those are in the user's language, but the session records the same in all.
+        That is an answer given beside a tool call, an answer that was cut off, and one that is
+        only Hermes's own words for an empty one. Those are in the user's language.
         """
-        if ended.status != "completed" or self._saw_answer or not ended.output:
-            return ended
+        earlier = await self._answers_heard(ended.output)
+        tools = {tool for aside in self._asides for tool in aside.tools}
+        seen_whole = self._saw_start and not self._gap
+        doubtful = ended.status == "completed" and not self._saw_answer
+        if earlier or doubtful or not seen_whole or tools & {*asides.MAKERS, asides.WRAPPER}:
+            since = await self._messages() if ended.status != "unknown" else []
+            if doubtful and history.ends_empty(since):
+                ended = ended.model_copy(update={"output": ""})
+                earlier = await self._answers_heard("")
+            elif ended.status == "completed" and history.ends_cut_off(since):
+                ended = ended.model_copy(update={"status": "failed"})
+            recorded = await asyncio.to_thread(asides.before, since, ended.output)
+            earlier = recorded or earlier  # A compaction may have taken them from the session.
+        return ended.model_copy(update={"earlier": tuple(earlier)})
+
+    async def _answers_heard(self, last_words: str) -> list[str]:
+        if not any(aside.words for aside in self._asides):
+            return []
+        return await asyncio.to_thread(asides.answers, self._asides, last_words)
+
+    async def _messages(self) -> Sequence[sessions.Message]:
+        """Read the run's own messages, or none if Hermes does not give them soon."""
         with suppress(TimeoutError, HermesError):
             async with asyncio.timeout(_CHECK_WITHIN):
-                since = history.after(await sessions.peek(self.client, self.session), self.mark)
-            if history.ends_empty(since or []):
-                return ended.model_copy(update={"output": ""})
-        return ended
+                messages = await sessions.peek(self.client, self.session)
+            return history.after(messages, self.mark) or []
+        return []
 
     async def trace(
         self, named: Callable[[], str | None], *, postponed: bool = False
@@ -194,12 +217,14 @@ class Follower:
         if fields.get("event") == "message.delta":
             self._write(fields.get("delta"), now)
             return None
+        # Hermes repeats the start of a message once it is whole, and not if it was cut off.
+        was_whole = self._last.get("event") == "reasoning.available"
         self._last, self._writing_since, self._away_since = fields, None, None
         self._note_prompt(fields)
         match events.read(fields):
             case Ended() as ended:
                 written = "" if self._gap else "".join(self._text).strip()
-                self._saw_answer = bool(written)
+                self._saw_answer = bool(written) and was_whole
                 unsaid = ended.status == "completed" and not (ended.output or ended.error)
                 output = written if unsaid else ended.output
                 return ended.model_copy(update={"output": output, "first": first})
@@ -210,9 +235,16 @@ class Follower:
             case Event() as event:
                 self._gap |= isinstance(event, events.StreamLost)
                 if isinstance(event, events.ToolStarted):
-                    self._text, self._length = [], 0
+                    self._note_call(event.tool)
                 self.deliver(event)
         return None
+
+    def _note_call(self, tool: str) -> None:
+        words = "" if self._gap else "".join(self._text).strip()
+        if words or not self._asides:
+            self._asides.append(asides.Aside(words, []))
+        self._asides[-1].tools.append(tool)
+        self._text, self._length = [], 0
 
     def _note_queue(self, waiting: bool) -> None:
         if waiting != self._queued:

@@ -4,11 +4,13 @@ Only a role and a text survive in `conversation_history`, so what tools did is f
 assistant's words, marked as data.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from json import JSONDecodeError
 from typing import Any
 
-from chips_hermes.base.wire import encode
+from chips_hermes.base.wire import encode, read_object
 from chips_hermes.hermes.sessions import Message
 
 # Hermes takes a body of 10 MB; the rest is left for the input and the instructions.
@@ -88,8 +90,34 @@ def answer_in(messages: Sequence[Message]) -> str | None:
     """The run's last words, if it came to an end by itself."""
     said = [message for message in messages if message.get("role") != "user"]
     if said and said[-1].get("role") == "assistant" and said[-1].get("finish_reason") == "stop":
-        return None if calls_of(said[-1]) else text_of(said[-1])
+        return None if calls_of(said[-1]) else last_words(said)
     return None
+
+
+def last_words(messages: Sequence[Message]) -> str:
+    """Give the model's last message, with the pieces of it that its output limit cut off."""
+    *before, last = [message for message in messages if message.get("role") != "user"]
+    pieces = [text_of(last)]
+    while before and before[-1].get("finish_reason") == "length" and not calls_of(before[-1]):
+        pieces.insert(0, text_of(before.pop()))
+    return "".join(pieces)
+
+
+def ends_cut_off(messages: Sequence[Message]) -> bool:
+    """Say whether the model was still at its output limit when Hermes gave up asking for more."""
+    return bool(messages) and messages[-1].get("finish_reason") == "length"
+
+
+def tool_results(messages: Sequence[Message]) -> list[str]:
+    return [text_of(message) for message in messages if message.get("role") == "tool"]
+
+
+def leading_object(result: str) -> dict[str, Any]:
+    """Read a tool's result. Hermes and its plugins may add words after its JSON."""
+    try:
+        return read_object(result)
+    except JSONDecodeError as error:
+        return read_object(result[: error.pos])
 
 
 def ends_empty(messages: Sequence[Message]) -> bool:
@@ -127,7 +155,8 @@ def _turns(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
             asked, parts, calls = text, [], {}
         elif role == "assistant":
             if text.strip():
-                parts.append(text)
+                # A record that the model made up must not pass for one later.
+                parts.append(re.sub(r"(</?)tool_record", r"\1made_up_record", text))
             if message.get("tool_calls"):
                 calls |= {id_: (name, given) for id_, name, given in calls_of(message)}
         elif role == "tool":

@@ -212,7 +212,7 @@ class ScriptedModel:
         for name in step.holds:
             await self.hold(name).wait()
         # Hermes asks again after an error or an empty answer, and must then get the same.
-        if step.text and not step.calls and not step.failure:
+        if step.text and not (step.calls or step.failure or step.is_cut):
             self._playing.pop(request.message, None)
         if step.text and script.LAST_RESULT in step.text:
             result = "".join(request.results[-1:])
@@ -266,7 +266,7 @@ class ScriptedModel:
             "completion_tokens": written,
             "total_tokens": read + written,
         }
-        finish = "tool_calls" if step.calls else "stop"
+        finish = "length" if step.is_cut else "tool_calls" if step.calls else "stop"
         said: Message = {"role": "assistant"}
         if step.thinking:
             said["reasoning_content"] = step.thinking

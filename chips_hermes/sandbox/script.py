@@ -11,6 +11,7 @@ r"""The scripts that the scripted model obeys: markers in a person's words.
     [[result]]             say what the last tool returned
     [[think TEXT]]         reasoning content
     [[usage IN OUT]]       report these tokens for the step
+    [[cut]]                end the step with finish_reason "length", as at an output limit
     [[hold NAME]]          wait, before the step is answered, until the hold is released
     [[fail STATUS]]        answer the step with an HTTP error
 
@@ -27,7 +28,7 @@ DEFAULT_ANSWER = "Noted."
 LAST_RESULT = "\0result\0"
 
 _OPENING = re.compile(
-    r"\[\[(run|tool|and|say|repeat|stream|result|think|usage|hold|fail)(?: |(?=]]))"
+    r"\[\[(run|tool|and|say|repeat|stream|result|think|usage|cut|hold|fail)(?: |(?=]]))"
 )
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|[nrt\\])")
 _SPEAKER = re.compile(r" says:[ \t]*$", re.MULTILINE)
@@ -50,6 +51,7 @@ class Step:
     failure: int | None = None
     tokens: tuple[int, int] = (1200, 34)
     rate: float | None = None
+    is_cut: bool = False
 
     def deltas(self) -> list[str]:
         text = self.text or ""
@@ -136,6 +138,8 @@ def _apply(step: Step, name: str, body: str) -> None:
             step.thinking += _unescape(body)
         case "usage":
             step.tokens = (int(first), int(rest))
+        case "cut":
+            step.is_cut = True
         case "hold":
             step.holds.append(body)
         case "fail":

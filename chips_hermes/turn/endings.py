@@ -1,16 +1,20 @@
 """What the room is given when a run ends: the reply and its files, or a sentence to act on."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
-
 from chips_hermes.chips import text
-from chips_hermes.chips.outgoing import FILES_IN_A_POST, Parcel, Post
+from chips_hermes.chips.outgoing import Post
+from chips_hermes.hermes import markers
 from chips_hermes.hermes.events import Ended
-from chips_hermes.turn import fences, media
+from chips_hermes.turn import effects, replies, unrun
+from chips_hermes.turn.replies import Reply
+from chips_hermes.turn.state import Turn
 from chips_hermes.turn.transition import Transition
 
 _AGAIN = "send the message again."
 _CHECK = f"Some of the work may have been done. Check, then {_AGAIN}"
+_UNRUN = (
+    f"{unrun.REASON}, and its answer is not shown. Send the message again. If that keeps "
+    "happening, choose another model with: hermes model"
+)
 
 
 def failure(ended: Ended) -> str:
@@ -43,26 +47,39 @@ def failure(ended: Ended) -> str:
             )
 
 
-def post_reply(transition: Transition, reply: str, found: Sequence[Parcel | str | None]) -> None:
-    mentions = zip(media.find(reply), found, strict=False)
-    words = media.without(reply, [mention for mention, result in mentions if result is not None])
-    parcels = list({each.source: each for each in found if isinstance(each, Parcel)}.values())
-    refusals = list(dict.fromkeys(each for each in found if isinstance(each, str)))
-    if text.is_pass(words):
-        words = "" if parcels or refusals else text.NO_REPLY
-    words = text.clean("\n\n".join(filter(None, [words.strip("\n"), *refusals])))
-    parts = fences.split(words, text.MESSAGE_LIMIT) or [""]
-    batches = [parcels[at : at + FILES_IN_A_POST] for at in range(0, len(parcels), FILES_IN_A_POST)]
-    # Files follow the last of the words.
-    files: list[list[Parcel] | None] = [*[None] * (len(parts) - 1), *batches]
-    for number, (part, batch) in enumerate(zip_longest(parts, files)):
-        tag, beat = f"reply:{transition.run.index}:{number}", transition.turn.is_heartbeat or None
-        transition.send(Post, tag, text=part or "", parcels=batch, heartbeat=beat)
+def said(turn: Turn, *, with_last_words: bool = True) -> str:
+    """Give all that the turn's ended run said for the room: NO_REPLY if it chose silence."""
+    ended = turn.run.ended
+    if ended is None:
+        return ""
+    is_answer = with_last_words and (ended.status == "completed" or ended.is_partial)
+    last_words = ended.output if is_answer and ended.output.strip() else ""
+    if turn.is_heartbeat and last_words and markers.is_silent_unasked(last_words):
+        return text.NO_REPLY
+    words = "\n\n".join(filter(None, [*ended.earlier, markers.without_markers(last_words)]))
+    return words or (text.NO_REPLY if last_words else "")
 
-    # Chips draws a summary that equals the reply only once.
-    if not words.strip():
-        transition.turn.summary = text.clip("Sent " + ", ".join(each.name for each in parcels), 500)
-    elif text.units(words) > text.SUMMARY_LIMIT:
-        transition.turn.summary = "Answered in full above."
-    elif words != text.NO_REPLY or not transition.turn.summary:
-        transition.turn.summary = words
+
+def post_reply(transition: Transition, reply: Reply) -> None:
+    """Post a run's reply, and tell the model of whatever the room did not get."""
+    for number, (words, files) in enumerate(reply.messages()):
+        tag, beat = f"reply:{transition.run.index}:{number}", transition.turn.is_heartbeat or None
+        transition.send(Post, tag, text=words, parcels=files, heartbeat=beat)
+    if reply.refusals:
+        transition.do(effects.Note(replies.note_on(reply.refusals)))
+    if reply.held_a_call:
+        transition.run.failure = _UNRUN
+        transition.do(effects.Note(unrun.NOTE))
+    summary = _summary(reply)
+    if summary != text.NO_REPLY or not transition.turn.summary:
+        transition.turn.summary = summary
+
+
+def _summary(reply: Reply) -> str:
+    """Sum a reply up. Chips draws a summary that equals the reply only once."""
+    if not reply.parts:
+        names = ", ".join(parcel.name for parcel in reply.parcels)
+        return text.clip(f"Sent {names}", 500) if names else ""
+    if len(reply.parts) > 1 or text.units(reply.parts[0]) > text.SUMMARY_LIMIT:
+        return "Answered in full above."
+    return reply.parts[0]

@@ -1,8 +1,9 @@
 """The thinking bubble. Its text is the one thing that may be dropped: only the newest is sent."""
 
 from chips_hermes.chips.outgoing import RunStatus
-from chips_hermes.chips.text import clean, is_pass, one_line
+from chips_hermes.chips.text import clean, one_line
 from chips_hermes.hermes.events import Words
+from chips_hermes.hermes.markers import without_markers
 from chips_hermes.turn.state import Turn
 from chips_hermes.turn.transition import Transition
 
@@ -12,8 +13,8 @@ _TWO_IN = 1.1  # Seconds. A little over one, since two that are sent apart may a
 
 def show(transition: Transition, text: str, phase: str = "thinking") -> None:
     # Keys are struck before the cut, which could leave half of one.
-    text = one_line(clean(text)[:2000])
-    if text and not is_pass(text):
+    text = one_line(without_markers(clean(text)[:2000]))
+    if text:
         transition.run.thought = (phase, text) if text != transition.turn.last_thought else None
 
 

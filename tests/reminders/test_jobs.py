@@ -75,7 +75,8 @@ async def scene(tmp_path, respx_mock):
             Conversation(id="room", agent="agent", space="space", session="session", members=[ann])
         )
         chips = ChipsLink(parts.config.credentials, parts.runtime.clock)
-        yield Scene(parts, FileCollector(parts.config, chips, parts.spool), respx_mock)
+        files = FileCollector(parts.config, chips, parts.spool, parts.history)
+        yield Scene(parts, files, respx_mock)
         await parts.profiles.close()
         await chips.api.http.aclose()
 

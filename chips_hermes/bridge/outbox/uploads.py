@@ -13,6 +13,7 @@ from chips_hermes.bridge.outbox.spool import Spool
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.chips import files, text
 from chips_hermes.chips.api import Away, Refused
+from chips_hermes.turn import replies
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ class Uploads:
         for parcel in list(event["parcels"]):
             if not 0 <= self._clock.now() - parcel.get("uploaded", 0) < _SLOT_LASTS:
                 _name_what_it_replaces(parcel, versions)
-                await self._upload(event, parcel)
+                await self._upload(conversation, event, parcel)
                 self._outbox.rewrite(event)
         parcels = event["parcels"]
         fields = {
@@ -62,9 +63,7 @@ class Uploads:
         changed = [each for each in event["parcels"] if each.get("replaces")] or event["parcels"]
         named = [parcel for parcel in changed if refusal.startswith(parcel["name"] + " ")]
         for parcel in named or list(changed):
-            self._leave_out(
-                event, parcel, "someone changed it meanwhile. Ask me to redo my change."
-            )
+            self._remove(event, parcel, "someone changed it meanwhile. Ask me to redo my change.")
             self._conversations.add_note(
                 conversation,
                 f"Your change to {parcel['name']} was not sent, because someone changed the room's "
@@ -73,11 +72,11 @@ class Uploads:
             with self._conversations.changing(conversation) as record:
                 record.wanted.append(parcel["name"])
 
-    def drop_all(self, event: Event, why: str) -> bool:
+    def drop_all(self, conversation: str, event: Event, why: str) -> bool:
         """Leave out every file of a post. Say whether it had any."""
         dropped = list(event.get("parcels", ()))
         for parcel in dropped:
-            self._leave_out(event, parcel, why)
+            self._leave_out(conversation, event, parcel, why)
         return bool(dropped)
 
     def sweep(self) -> None:
@@ -86,28 +85,38 @@ class Uploads:
         waiting = (event for each in outbox.conversations() for event in outbox.waiting(each))
         self._spool.sweep(parcel for event in waiting for parcel in event.get("parcels", ()))
 
-    async def _upload(self, event: Event, parcel: dict[str, Any]) -> None:
+    async def _upload(self, conversation: str, event: Event, parcel: dict[str, Any]) -> None:
         try:
             copy = Path(parcel["copy_at"])
             parcel["id"] = await files.upload(self._chips.api, copy, parcel["name"])
             parcel["uploaded"] = self._clock.now()
         except Refused as refusal:
-            self._leave_out(event, parcel, str(refusal))
+            self._leave_out(conversation, event, parcel, str(refusal))
         except Away as error:
             parcel["failures"] = parcel.get("failures", 0) + self._chips.live.is_set()
             if parcel["failures"] < _TRIES:
                 self._outbox.rewrite(event)
                 raise Away(error.cause, max(error.wait, parcel["failures"])) from None
             log.warning("A file could not be uploaded: %s", error)
-            self._leave_out(event, parcel, f"{error} Ask me to send it again.")
+            self._leave_out(conversation, event, parcel, f"{error} Ask me to send it again.")
         except OSError as error:
-            self._leave_out(event, parcel, f"the bridge's copy cannot be read ({error.strerror}).")
+            self._leave_out(
+                conversation, event, parcel, f"the bridge's copy cannot be read ({error.strerror})."
+            )
 
-    def _leave_out(self, event: Event, parcel: dict[str, Any], why: str) -> None:
+    def _leave_out(self, conversation: str, event: Event, parcel: dict[str, Any], why: str) -> None:
+        """Post without a file, and tell the model as the room is told."""
+        notice = self._remove(event, parcel, why)
+        if conversation in self._conversations:
+            self._conversations.add_note(conversation, replies.note_on([notice]))
+
+    def _remove(self, event: Event, parcel: dict[str, Any], why: str) -> str:
+        """Put a notice in place of a file, and give that notice."""
         event["parcels"].remove(parcel)
         self._spool.discard([parcel])
-        words = f"{event['text']}\n\n{text.file_name(parcel['name'])} was not sent: {why}".strip()
-        event["text"] = text.clip(text.clean(words), text.MESSAGE_LIMIT)
+        notice = text.clean(replies.refusal(parcel["name"], why))
+        event["text"] = text.clip(f"{event['text']}\n\n{notice}".strip(), text.MESSAGE_LIMIT)
+        return notice
 
 
 def _name_what_it_replaces(parcel: dict[str, Any], versions: list[Version]) -> None:

@@ -10,6 +10,7 @@ from functools import partial
 from chips_hermes.bridge.context import FeatureContext
 from chips_hermes.features.reminders import erase, store
 from chips_hermes.features.reminders.discover import Discovery
+from chips_hermes.features.reminders.orphans import Orphans
 from chips_hermes.features.reminders.poller import Poller
 from chips_hermes.features.reminders.post import Poster
 
@@ -24,7 +25,8 @@ def setup(context: FeatureContext) -> None:
         runtime, promises, conversations, workplaces, context.outbox, context.files, context.turns
     )
     discovery = Discovery(runtime, promises, conversations, workplaces, context.history)
-    poller = Poller(runtime, context.chips, context.profiles, promises, discovery, poster)
+    orphans = Orphans(runtime.db, promises, context.directory, context.outbox)
+    poller = Poller(runtime, context.chips, context.profiles, promises, discovery, poster, orphans)
     hooks.instructions.append(discovery.instructions)
     hooks.turn_ended["reminders"] = poller.on_turn_ended
     hooks.connected.add(poller.wake)

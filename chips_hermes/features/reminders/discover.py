@@ -9,7 +9,7 @@ from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.errors import ConfigError
-from chips_hermes.features.reminders import wording
+from chips_hermes.features.reminders import scheduler, wording
 from chips_hermes.features.reminders.store import Delegated, Promises, Scheduled, Unbilled, Unread
 from chips_hermes.hermes import background, sessions
 from chips_hermes.turn.state import Turn
@@ -35,7 +35,9 @@ class Discovery:
         self._conversations, self._workplaces = conversations, workplaces
 
     def instructions(self, conversation: str) -> str:
-        return wording.instructions(_zone_of(self._workplaces.connection_in(conversation)))
+        connection = self._workplaces.connection_in(conversation)
+        never = scheduler.never_fires(connection, self._runtime.clock.now())
+        return wording.instructions(_zone_of(connection), jobs_fire=not never)
 
     def expect(self, conversation_id: str, turn: Turn) -> bool:
         """Have a turn read and its sub-agents billed, if it may have left any. Say whether."""

@@ -7,11 +7,13 @@ from datetime import UTC
 
 from chips_hermes.base.clock import Clock
 from chips_hermes.bridge.directory.connection import ProfileConnection
-from chips_hermes.features.reminders import wording
+from chips_hermes.bridge.outbox.made_files import Maker
+from chips_hermes.features.reminders import scheduler, wording
 from chips_hermes.features.reminders.post import Poster
 from chips_hermes.features.reminders.store import Promises, Scheduled
 from chips_hermes.hermes import cron
 from chips_hermes.hermes.cron import Firing, Job, Result, output
+from chips_hermes.turn import unrun
 
 POSTED_AT_ONCE = 5
 OVERDUE_AFTER = 180  # Three of the scheduler's ticks.
@@ -32,6 +34,7 @@ class Round:
     ) -> None:
         self._clock, self._promises, self._poster = clock, promises, poster
         self._client, self._home, self._listed = connection.client, connection.profile.home, listed
+        self._connection = connection
         self._firings: list[Firing] = []
         self._read_since = math.inf
 
@@ -50,15 +53,21 @@ class Round:
 
         before, who = promise.model_copy(), self._poster.listener(promise)
         said = self._remarks(promise, job, who) if job else {}
+        makers: dict[str, Maker] = {}
         if job is None or job.settled > promise.since:
             if (heard := await self._results(promise, job)) is None:
                 return _WHILE_FIRING
             said |= _told(promise, job, who, *heard, self._clock.now())
+            makers = {
+                each.id: Maker(each.firing.id, each.firing.started_at)
+                for each in heard[0]
+                if each.firing
+            }
         if job and job.due and waited > OVERDUE_AFTER and not promise.trouble:
             promise.trouble = "overdue"
             said[f"overdue:{job.due}"] = wording.overdue(who, promise.name, job.due)
         if job is None or promise != before:
-            await self._poster.say(promise, said, kept=job is None)
+            await self._poster.say(promise, said, kept=job is None, makers=makers)
 
         if job and job.running:
             return _WHILE_FIRING
@@ -87,7 +96,13 @@ class Round:
     def _remarks(self, promise: Scheduled, job: Job, who: wording.Listener) -> dict[str, str]:
         """Bring the promise up to date with a job that is new or was changed."""
         said = {}
-        if promise.schedule != job.schedule.display and job.due and job.next_run_at:
+        if not promise.schedule and job.due and not (job.running or job.last_run_at):
+            now = self._clock.now()
+            if scheduler.never_fires(self._connection, now):
+                promise.trouble, said["never"] = "overdue", wording.never_fires(who, job.name)
+            elif scheduler.is_failing(self._connection, now):
+                promise.trouble, said["never"] = "overdue", wording.ticker_fails(who, job.name)
+        if not said and promise.schedule != job.schedule.display and job.due and job.next_run_at:
             theirs = job.next_run_at.astimezone(who.zone).utcoffset()
             converted = who.zone is not UTC and theirs != job.next_run_at.utcoffset()
             if converted and job.schedule.names_an_hour:
@@ -115,16 +130,18 @@ class Round:
                 if words is None and _is_going(newest, job, self._clock.now()):
                     return None
                 at = newest.ended_at or newest.last_active or newest.started_at
-                newest = Result(newest.first_id, at, words)
+                newest = Result(newest.first_id, at, words, firing=newest)
             if declared := cron.declared_failure(newest.words or ""):
-                newest = replace(newest, words=None, reason=declared)
+                newest = replace(newest, words=None, reason=declared, is_declared=True)
+            elif await _held_a_call(newest):
+                newest = replace(newest, words=None, reason=unrun.REASON)
             silent = newest.words is not None and cron.is_silent(newest.words)
             results.insert(0, replace(newest, words="") if silent else newest)
 
         # A session does not say why it failed, and a firing may fail before it has one.
         reason = job.failure if job else saved[-1].reason if saved else ""
         if reason and results and results[-1].words is None:
-            results[-1] = replace(results[-1], reason=reason)
+            results[-1] = replace(results[-1], reason=results[-1].reason or reason)
         elif reason:
             at = job.settled if job else saved[-1].at
             results.append(Result(f"failed:{at}", at, None, reason))
@@ -136,6 +153,12 @@ class Round:
             self._read_since = promise.since
         ours = (each for each in self._firings if each.job == promise.id)
         return [each for each in ours if promise.since < each.started_at <= until]
+
+
+async def _held_a_call(result: Result) -> bool:
+    if result.firing is None:  # What a script printed is no model's.
+        return False
+    return await asyncio.to_thread(unrun.holds_a_call, result.words or "")
 
 
 def _is_going(firing: Firing, job: Job | None, now: float) -> bool:
@@ -168,6 +191,8 @@ def _told(
         elif result.words is None and result is results[-1] and promise.trouble != "failed":
             repeats = bool(job and job.due and job.schedule.kind != "once")
             said[result.id] = wording.failure(who, name, result.reason, result.at, repeats=repeats)
+            if result.is_declared:
+                said[result.id] += wording.in_full(result.reason)
         if result.words is not None:
             promise.trouble = ""
     if results and results[-1].words is None:

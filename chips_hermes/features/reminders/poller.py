@@ -16,6 +16,7 @@ from chips_hermes.errors import HermesError
 from chips_hermes.features.reminders import subagents
 from chips_hermes.features.reminders.discover import Discovery
 from chips_hermes.features.reminders.jobs import AT_LEAST_EVERY, Round
+from chips_hermes.features.reminders.orphans import Orphans
 from chips_hermes.features.reminders.post import Poster
 from chips_hermes.features.reminders.store import (
     Delegated,
@@ -52,10 +53,11 @@ class Poller:
         promises: Promises,
         discovery: Discovery,
         poster: Poster,
+        orphans: Orphans,
     ) -> None:
         self._runtime, self._clock, self._chips = runtime, runtime.clock, chips
         self._profiles, self._promises = profiles, promises
-        self._discovery, self._poster = discovery, poster
+        self._discovery, self._poster, self._orphans = discovery, poster, orphans
         # By profile: when each job, with its due time, was first seen to be due and not begun.
         self._due_since: dict[str, dict[tuple[str, float], float]] = defaultdict(dict)
         self._troubles: set[str] = set()
@@ -92,6 +94,7 @@ class Poller:
             if connection is None or self._profiles.find(*promise.profile) is connection
             if isinstance(promise, Unread)
             or (isinstance(promise, Scheduled) and not promise.shelved)
+            or (isinstance(promise, Scheduled) and self._orphans.holds(promise))
             or self._poster.can_hear(promise)
         ]
 
@@ -127,7 +130,11 @@ class Poller:
             waited = self._waited(connection.profile.url, listed)
             look = Round(self._clock, self._promises, poster, connection, listed).look
             for job in sorted(scheduled, key=lambda job: job.since):
-                waits.append(await self._alone(job, look(job, waited.get(job.id, 0))))
+                if self._orphans.holds(job):
+                    work = self._orphans.pause(client, job, listed.get(job.id))
+                else:
+                    work = look(job, waited.get(job.id, 0))
+                waits.append(await self._alone(job, work))
         return min((wait for wait in waits if wait is not None), default=math.inf)
 
     async def _alone(self, promise: Promise, work: Awaitable[float | None]) -> float | None:

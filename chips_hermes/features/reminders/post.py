@@ -6,15 +6,17 @@ from zoneinfo import ZoneInfo
 
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
-from chips_hermes.bridge.outbox.collect_files import FileCollector, Found
+from chips_hermes.bridge.outbox.collect_files import FileCollector
+from chips_hermes.bridge.outbox.made_files import Maker
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import ids
-from chips_hermes.chips.outgoing import Outgoing
+from chips_hermes.chips.outgoing import Outgoing, Post
 from chips_hermes.features.reminders import wording
 from chips_hermes.features.reminders.store import Promise, Promises
-from chips_hermes.turn import media
+from chips_hermes.turn import replies
+from chips_hermes.turn.replies import Reply
 from chips_hermes.turn.state import Phase
 
 _NOTES_KEPT = 10
@@ -47,17 +49,32 @@ class Poster:
                 return wording.Listener(handle, _zone(member.time_zone))
         return wording.Listener()
 
-    async def say(self, promise: Promise, said: Mapping[str, str], *, kept: bool = False) -> None:
-        """Post each text, which is named by its cause, and tell the model of it."""
+    async def say(
+        self,
+        promise: Promise,
+        said: Mapping[str, str],
+        *,
+        kept: bool = False,
+        makers: Mapping[str, Maker] | None = None,
+    ) -> None:
+        """Post each text, and tell the model of it. A text and its maker are named by its cause."""
         posts: list[Outgoing] = []
+        refusals: list[str] = []
         for cause, text in said.items():
             key = ids.derive("later", promise.key, cause)
-            posts += wording.posts(key, text, await self._collect(promise, text, key))
+            reply = await self._prepare(promise, text, key, (makers or {}).get(cause))
+            refusals += reply.refusals
+            posts += [
+                Post(idempotency_key=f"{key}:reply:0:{number}", text=words, parcels=files)
+                for number, (words, files) in enumerate(reply.messages())
+            ]
         with self._db.transaction():
             if self.send(promise, posts, kept=kept):
                 for text in said.values():
                     self._make_room_for_a_note(promise.conversation)
                     self._conversations.add_note(promise.conversation, wording.note(text))
+                if refusals:
+                    self._conversations.add_note(promise.conversation, replies.note_on(refusals))
 
     def send(self, promise: Promise, events: list[Outgoing], *, kept: bool) -> bool:
         """Store events, unless the promise's room has gone meanwhile. Say whether."""
@@ -67,11 +84,13 @@ class Poster:
                 self._outbox.send(promise.conversation, *events)
         return stands
 
-    async def _collect(self, promise: Promise, text: str, name: str) -> Found:
-        if (mentions := media.find(text)) and promise.conversation in self._conversations:
-            agent = self._workplaces.context(promise.conversation)
-            return await self._files.collect(agent, mentions, name)
-        return ()
+    async def _prepare(self, promise: Promise, text: str, name: str, maker: Maker | None) -> Reply:
+        if replies.is_plain(text):
+            return replies.compose(text)
+        if promise.conversation not in self._conversations:
+            return Reply()
+        agent = self._workplaces.context(promise.conversation)
+        return await self._files.prepare(promise.conversation, agent, text, name, maker)
 
     def _make_room_for_a_note(self, conversation_id: str) -> None:
         """Drop the oldest, so a frequent job neither hides its newest nor crowds out others."""

@@ -60,10 +60,10 @@ class Scheduled(Promise):
 P = TypeVar("P", bound=Promise)
 
 _OPEN: tuple[Schema[Any], ...] = (
-    Schema("reminders_turns", Unread),
+    Schema("reminders_turns", Unread, outlives_link=True),
     Schema("reminders_subagents", Delegated),
     Schema("reminders_costs", Unbilled),
-    Schema("reminders_jobs", Scheduled),
+    Schema("reminders_jobs", Scheduled, outlives_link=True),
 )
 _JOBS_MADE = Schema("reminders_jobs_made", Promise, indexed=("conversation",))
 TABLES = (*_OPEN, _JOBS_MADE)

@@ -4,11 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
-from chips_hermes.chips.outgoing import Outgoing, Parcel
 from chips_hermes.chips.text import clean, clip, one_line
-from chips_hermes.turn import endings, prompt
-from chips_hermes.turn.state import Turn
-from chips_hermes.turn.transition import Transition
+from chips_hermes.turn import prompt
 
 LATE = 300
 NOTE = "Since your last turn, this was posted in the room as you, for a job or a sub-agent:\n"
@@ -27,6 +24,15 @@ time with that offset, as in 2030-01-31T10:00:00-08:00. Hermes reads a cron expr
 zone{zone}, so convert the hour, and the day if it changes. Check the next_run_at that comes back.
 A background sub-agent's result is posted here too, as it wrote it, and starts no turn of yours."""
 
+_NEVER_FIRES = """\
+This Hermes never runs your scheduled jobs, so make none. If you are asked for a reminder, or for \
+anything later, say that it cannot be done until your profile has a gateway of its own."""
+_OWN_GATEWAY = (
+    "Whoever runs the bridge can give this profile a gateway of its own, and name that as this "
+    "agent's `url` in the bridge's config."
+)
+_SHORT_REASON = 500
+
 
 @dataclass(frozen=True)
 class Listener:
@@ -44,15 +50,10 @@ class Listener:
         return f"{self.handle}{gap}{words}" if self.handle else words
 
 
-def instructions(zone: str) -> str:
+def instructions(zone: str, *, jobs_fire: bool) -> str:
+    if not jobs_fire:
+        return _NEVER_FIRES
     return _INSTRUCTIONS.format(zone=f" ({zone})" if zone else "")
-
-
-def posts(key: str, words: str, found: tuple[Parcel | str | None, ...]) -> list[Outgoing]:
-    """Split words and give them their files as for a reply, but on no run."""
-    transition = Transition(Turn(id=key, entry=0), 0)
-    endings.post_reply(transition, words, found)
-    return [event.model_copy(update={"run_id": None}) for event in transition.events]
 
 
 def note(words: str) -> str:
@@ -66,13 +67,42 @@ def result(who: Listener, name: str, words: str, at: float, now: float) -> str:
 
 
 def failure(who: Listener, name: str, reason: str, at: float, *, repeats: bool) -> str:
-    why = f"The reason: {_code(reason, 500)}." if reason.strip() else "It came to no answer."
+    why = f"The reason: {_code(reason, _SHORT_REASON)}."
+    if not reason.strip():
+        why = "It came to no answer."
     then = (
         "It stays scheduled, and I will say no more of it until it works again."
         if repeats
         else "Ask me again if you still want it."
     )
     return who.told(f"On {who.time(at)}, {_job(name)} failed. {why} {then}")
+
+
+def in_full(reason: str) -> str:
+    """Give a job's own account of its failure, if `failure` would cut it or lose its files."""
+    return f"\n\n{reason}" if len(reason) > _SHORT_REASON or "MEDIA:" in reason else ""
+
+
+def never_fires(who: Listener, name: str) -> str:
+    return who.told(
+        f"I made {_job(name)}, but it will not run: this Hermes runs only the jobs of its "
+        f"gateway's own profile. {_OWN_GATEWAY}"
+    )
+
+
+def ticker_fails(who: Listener, name: str) -> str:
+    return who.told(
+        f"I made {_job(name)}, but Hermes's scheduler is failing, so no job runs for now. "
+        "To see why, run `chips-hermes doctor` on the bridge's machine."
+    )
+
+
+def paused_by_a_new_link(name: str, job: str) -> str:
+    return (
+        f"I have paused {_job(name)}. It was made in a room from before this bridge's new link, "
+        "where I can no longer post. Ask me for it again if you still want it. To delete the old "
+        f"one, ask me to remove the job {_code(job, 80)}."
+    )
 
 
 def vanished(who: Listener, name: str, due: float) -> str:
@@ -85,8 +115,7 @@ def vanished(who: Listener, name: str, due: float) -> str:
 def overdue(who: Listener, name: str, due: float) -> str:
     return who.told(
         f"On {who.time(due)}, {_job(name)} was due, but Hermes has not run it. Check with "
-        "`hermes cron status`. Hermes 0.19 runs only the jobs of a gateway's own profile, so give "
-        "any other profile a gateway of its own."
+        "`chips-hermes doctor` on the bridge's machine."
     )
 
 

@@ -1,5 +1,6 @@
 """Hermes's scheduled jobs, and the session that each firing of one leaves behind."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,14 +11,14 @@ from pydantic import Field
 
 from chips_hermes.base.net import segment
 from chips_hermes.base.wire import Tolerant
-from chips_hermes.hermes import history, sessions
+from chips_hermes.hermes import asides, history, markers, sessions
 from chips_hermes.hermes.client import Away, Client, Refused
 
 ABANDONED_AFTER = 3600  # A firing that has not ended, and has done nothing for so long.
 _PAGE = 200
 _FIRING = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _OUT_OF_STEPS = "maximum number of tool-calling iterations"
-_SILENCES = frozenset({"[SILENT]", "SILENT", "NO_REPLY", "NO REPLY"})
+_CUT_OFF = "(The model reached its limit here, so the rest is missing.)"
 
 
 class Schedule(Tolerant):
@@ -96,6 +97,8 @@ class Result:
     at: float
     words: str | None  # None if it failed.
     reason: str = ""  # Why, where that is known.
+    is_declared: bool = False  # The reason is in the job's own words.
+    firing: "Firing | None" = None  # Where it was read from one.
 
 
 class Firing(sessions.Session):
@@ -150,21 +153,26 @@ async def firings(client: Client, since: float) -> list[Firing]:
 
 
 async def answer(client: Client, firing: Firing) -> str | None:
-    """Its last words, or None if it has not come to any."""
+    """Give all that it said for its reader, or None if it has not come to any last words."""
     messages = await sessions.peek(client, firing.id)
     if len(messages) < 2 or messages[-1].get("role") != "assistant":
         return None
     before, last = messages[-2:]
     # What Hermes itself writes after an error has no finish_reason. Nor has a forced summing-up.
     whole = last.get("finish_reason") or _OUT_OF_STEPS in history.text_of(before)
-    words = history.text_of(last).strip()
-    return words if whole and not history.calls_of(last) and words not in ("", "(empty)") else None
+    words = history.last_words(messages).strip()
+    if not whole or history.calls_of(last) or words in ("", "(empty)"):
+        return None
+    if is_silent(words) or declared_failure(words):
+        return words
+    earlier = await asyncio.to_thread(asides.before, messages, words)
+    ending = [_CUT_OFF] if history.ends_cut_off(messages) else []
+    return "\n\n".join([*earlier, words, *ending])
 
 
 def is_silent(words: str) -> bool:
-    """Whether Hermes would deliver nothing for this answer."""
-    lines = [" ".join(line.upper().split()) for line in words.splitlines() if line.strip()]
-    return not lines or lines[0].startswith("[SILENT]") or bool({lines[0], lines[-1]} & _SILENCES)
+    """Say whether Hermes would deliver nothing for this answer."""
+    return markers.is_silent_unasked(words)
 
 
 def declared_failure(words: str) -> str:
