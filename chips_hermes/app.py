@@ -113,10 +113,12 @@ class _App:
         workplaces = Workplaces(config, directory, profiles)
         housekeeping = Housekeeping(db, clock, runtime.tasks, history.prune)
         handshake = Handshake(runtime, config, chips, directory)
+        tables = (schema for feature in features(config.disable) for schema in feature.TABLES)
+        db.spared = {schema.name for schema in tables if schema.outlives_link}
         handshake.forget_other_harness()
 
         spool = Spool(state)
-        outbox, files = Outbox(db, directory, spool), FileCollector(config, chips, spool)
+        outbox, files = Outbox(db, directory, spool), FileCollector(config, chips, spool, history)
         uploads = Uploads(clock, chips, outbox, spool, history, conversations)
         self._sender = OutboxSender(runtime, chips, outbox, uploads)
         runtime.failures.tell_room = outbox.post

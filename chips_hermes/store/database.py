@@ -22,6 +22,7 @@ class Database:
         self.path = path
         # Wraps each after-commit action, so that a fault in one need not skip the others.
         self.guard: Callable[[], AbstractContextManager[object]] = nullcontext
+        self.spared: set[str] = set()  # The tables that `clear` leaves as they are.
         self._after: list[Callable[[], object]] | None = None
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -163,9 +164,9 @@ class Database:
                 self.rows(f"DELETE FROM {table} WHERE key = ?", conversation)
 
     def clear(self) -> None:
-        """Delete every row of every table."""
+        """Delete every row of every table that is not `spared`."""
         with self.transaction():
-            for table in dict(checks.columns(self._connection)):
+            for table in dict(checks.columns(self._connection)).keys() - self.spared:
                 self.rows(f'DELETE FROM "{table}"')
 
     def scrub(self) -> bool:

@@ -33,6 +33,7 @@ class Schema(Generic[R]):
     name: str
     record: type[R]
     indexed: tuple[str, ...] = ()  # Fields by which `Table.where` is quick.
+    outlives_link: bool = False  # A new link leaves its records for their feature to wind up.
 
     def read(self, key: object, body: str) -> R:
         """Parse a stored record. Raises BadRecord, which names it and quotes none of it."""

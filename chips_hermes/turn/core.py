@@ -29,9 +29,9 @@ from chips_hermes.turn import (
     endings,
     inputs,
     liveness,
-    media,
     pausing,
     prompt,
+    replies,
     steering,
     steps,
     thinking,
@@ -74,7 +74,7 @@ def begin(request: Request, entry: int, now: float, refusal: str = "") -> Transi
         _finish(transition, refusal)
     elif request.kind == "fresh":
         transition.do(effects.ResetSession())
-        endings.post_reply(transition, FRESH_START, ())
+        endings.post_reply(transition, replies.compose(FRESH_START))
         _finish(transition)
     else:
         _prepare(transition)
@@ -373,7 +373,7 @@ def _ended(transition: Transition, ended: hermes.Ended, *, unheeded: bool = Fals
         turn.next_words.insert(0, pausing.carry_on(turn))
     elif interrupted:
         turn.next_words.insert(0, _INTERRUPTED)
-    if turn.stopped or ((cut_short or run.failure) and not ended.is_partial):
+    if turn.stopped or not endings.said(turn):
         _read_usage(transition)
     else:
         _collect_files(transition)
@@ -381,13 +381,13 @@ def _ended(transition: Transition, ended: hermes.Ended, *, unheeded: bool = Fals
 
 def _collect_files(transition: Transition) -> None:
     turn = transition.turn
-    turn.phase = Phase.COLLECTING_FILES
+    turn.phase, said = Phase.COLLECTING_FILES, endings.said(turn)
     if turn.paused:
         transition.do(effects.Hold())
-    elif mentions := media.find(turn.run.ended.output if turn.run.ended else ""):
-        transition.do(effects.CollectFiles(mentions))
+    elif replies.is_plain(said):
+        _files_collected(transition, inputs.FilesCollected(replies.compose(said)))
     else:
-        _files_collected(transition, inputs.FilesCollected(()))
+        transition.do(effects.CollectFiles())
 
 
 def _may_start_over(turn: Turn, ended: hermes.Ended) -> bool:
@@ -413,10 +413,10 @@ def _release(transition: Transition) -> None:
 
 
 def _files_collected(transition: Transition, collected: inputs.FilesCollected) -> None:
-    if ended := transition.run.ended:
-        endings.post_reply(transition, ended.output, collected.found)
-        if transition.turn.origin != CHAT:
-            transition.turn.reply = ended.output
+    turn = transition.turn
+    endings.post_reply(transition, collected.reply)
+    if turn.origin != CHAT:
+        turn.reply = endings.said(turn, with_last_words=not collected.reply.held_a_call)
     _read_usage(transition)
 
 
@@ -424,7 +424,7 @@ def _read_usage(transition: Transition) -> None:
     run = transition.run
     transition.turn.phase = Phase.READING_USAGE
     if run.ended:
-        run.ended = run.ended.model_copy(update={"output": ""})
+        run.ended = run.ended.model_copy(update={"output": "", "earlier": ()})
     transition.do(effects.ReadUsage())
 
 

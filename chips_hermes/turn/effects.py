@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from chips_hermes.turn.media import Mention
-
 
 class Effect:
     pass
@@ -101,9 +99,8 @@ class FollowRun(Job):
     fresh: bool  # Nobody has opened the run's stream before.
 
 
-@dataclass(frozen=True)
 class CollectFiles(Job):
-    mentions: tuple[Mention, ...]
+    """Make ready a reply that is not plain, away from the loop, and copy its files aside."""
 
 
 class ReadUsage(Job):

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from chips_hermes.chips.outgoing import Parcel
 from chips_hermes.hermes.events import Event, Spent
 from chips_hermes.hermes.plugin_events import Result
 from chips_hermes.turn.effects import AnswerApproval
+from chips_hermes.turn.replies import Reply
 
 
 class BridgeInput:
@@ -206,9 +206,7 @@ class SteerTaken(BridgeInput):
 
 @dataclass(frozen=True)
 class FilesCollected(BridgeInput):
-    """For each mention of a file: the file, why it is refused, or None if it was only prose."""
-
-    found: tuple[Parcel | str | None, ...]
+    reply: Reply
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 from chips_hermes.chips.outgoing import AFTER_THE_END
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import plugin_events as plugin
-from chips_hermes.turn import core, effects, inputs
+from chips_hermes.turn import core, effects, inputs, replies
 from chips_hermes.turn.state import Phase
 from tests.turn.play import Play
 
@@ -43,7 +43,7 @@ LEADS_TO = [
     (inputs.Answered("card", "taken"), "PARCU."),
     (inputs.Clarified("prompt", "taken"), "..R..."),
     (inputs.AnswerRefused("card", "A bad request."), "PARCU."),
-    (inputs.FilesCollected((None,)), "...U.."),
+    (inputs.FilesCollected(replies.Reply()), "...U.."),
     (inputs.SessionRead(has_request=True), "....U."),
     (inputs.UsageRead(), "....O."),
     (hermes.Words(text="Looking.", interim=True), "..R..."),
@@ -72,7 +72,7 @@ WAY = [
     [inputs.Asking()],
     [inputs.AboutToSend(False), inputs.Accepted("run")],
     [hermes.Ended(status="completed", output="MEDIA:/plot.png")],
-    [inputs.FilesCollected(("It was not sent.",))],
+    [inputs.FilesCollected(replies.compose("It was not sent."))],
     [inputs.UsageRead()],
 ]
 

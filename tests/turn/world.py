@@ -19,7 +19,7 @@ from chips_hermes.chips.outgoing import AFTER_THE_END
 from chips_hermes.hermes import events as hermes
 from chips_hermes.hermes import runs
 from chips_hermes.hermes.client import Away, Refused
-from chips_hermes.turn import core, effects, inputs
+from chips_hermes.turn import core, effects, inputs, replies
 from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Phase
 from tests.store.parts import Parts
@@ -260,7 +260,7 @@ class Bridge:
         elif isinstance(effect, effects.FollowRun):
             yield from self.follow(effect.fresh)
         elif isinstance(effect, effects.CollectFiles):
-            yield inputs.FilesCollected(("It was not sent.",))
+            yield inputs.FilesCollected(replies.compose("It was not sent."))
         elif isinstance(effect, effects.Hold):
             while True:
                 yield None

@@ -77,7 +77,7 @@ class OutboxSender:
                 await self._deliver(conversation, event)
         if attempt.error is None:
             return
-        if self._uploads.drop_all(event, "the bridge met a fault of its own."):
+        if self._uploads.drop_all(conversation, event, "the bridge met a fault of its own."):
             self._outbox.rewrite(event)
         else:
             self._give_up(conversation, event, str(attempt.error))
@@ -130,7 +130,8 @@ class OutboxSender:
             if refusal.code == "stale_file" and event.get("parcels"):
                 self._uploads.drop_stale(conversation, event, str(refusal))
                 return True
-            return bool(event.pop("run_id", None)) or self._uploads.drop_all(event, str(refusal))
+            had_a_run = bool(event.pop("run_id", None))
+            return had_a_run or self._uploads.drop_all(conversation, event, str(refusal))
         field = _WORDS_OF.get(event["type"])
         if field and times == 1:
             event[field] = text.clip(event[field], 1000)
