@@ -341,7 +341,7 @@ def _unpaused(transition: Transition, _: object) -> None:
 
 def _session_read(transition: Transition, read: inputs.SessionRead) -> None:
     run = transition.run
-    run.unheard = run.paused and not (read.has_request or run.calls or run.thwarted)
+    run.unheard = run.was_cut_off and not (read.has_request or run.calls or run.thwarted)
     steps.on_session_read(transition, read)
 
 
@@ -435,8 +435,8 @@ def _usage_read(transition: Transition, usage: inputs.UsageRead) -> None:
     steering.give_back(transition)
     if turn.stopped or turn.run.failure or not turn.next_words:
         _finish(transition, turn.run.failure)
-    elif turn.run.unheard and pausing.is_carry_on(turn.next_words[0]):
-        del turn.next_words[0]  # It is asked for anew, in the same words.
+    elif turn.run.unheard:  # It is asked for anew, in the same words.
+        turn.next_words = _people_said(turn.next_words)
         turn.run = Run(index=turn.run.index, false_starts=turn.run.false_starts + 1)
         _prepare(transition)
     else:
@@ -510,11 +510,13 @@ def _finish(transition: Transition, failure: str = "") -> None:
     failed = failure and not turn.stopped and (had_it or turn.run.index)
     if failed or (turn.stopped and turn.run.false_starts and not turn.run.ended):
         transition.do(effects.Note(prompt.after_failure(turn.begun)))
-    waiting = turn.run.words + turn.next_words
-    said = (words for words in waiting if not (words == _INTERRUPTED or pausing.is_carry_on(words)))
-    if unread := "\n\n".join(said):
+    if unread := "\n\n".join(_people_said(turn.run.words + turn.next_words)):
         unheard = f"Said during a turn that was then stopped:\n{unread}"
         transition.do(effects.Note(unheard) if turn.stopped else effects.Requeue(unread))
+
+
+def _people_said(waiting: list[str]) -> list[str]:
+    return [words for words in waiting if words != _INTERRUPTED and not pausing.is_carry_on(words)]
 
 
 _ASKING = {Phase.ASKING}

@@ -162,6 +162,11 @@ class Run(Record):
     unproven: str = ""  # Words that are thinking if a tool follows, and else the answer.
     thought: tuple[str, str] | None = None  # The newest status that is not yet sent.
 
+    @property
+    def was_cut_off(self) -> bool:
+        """Say whether it ended because it was told to stop."""
+        return bool(self.halting_since and self.ended and self.ended.status == "cancelled")
+
 
 class Turn(Record):
     """One request, from its start in Chips to its ending.

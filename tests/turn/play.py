@@ -7,8 +7,8 @@ from chips_hermes.turn.state import Turn
 
 
 class Play:
-    def __init__(self, kind="words", running=True, **abilities):
-        self.now = 1000.0
+    def __init__(self, kind="words", running=True, terms=None, **abilities):
+        self.now, self.terms = 1000.0, terms
         begun = core.begin(Request(turn="run_1", at=self.now, goal="Go", kind=kind), 1, self.now)
         self.turn, self.events, self.effects = begun.turn, begun.events, begun.effects
         if running:
@@ -19,7 +19,7 @@ class Play:
         self.now += after
         for one in given:
             stored = Turn.model_validate_json(self.turn.model_dump_json(exclude_defaults=True))
-            transition = core.advance(stored, one, self.now)
+            transition = core.advance(stored, one, self.now, self.terms)
             self.turn = transition.turn
             self.events += transition.events
             self.effects += transition.effects

@@ -266,7 +266,7 @@ class Bridge:
                 yield None
         else:
             turn, known = context.turn, self.world.hermes
-            if turn.run.paused and (run := known.runs.get(turn.run.id)):
+            if turn.run.was_cut_off and (run := known.runs.get(turn.run.id)):
                 yield inputs.SessionRead(has_request=bool(run.words))
             yield inputs.UsageRead(hermes.Spent(model="m", input_tokens=1))
 

@@ -17,9 +17,9 @@ _WITHIN = 5.0
 
 
 async def read_results(context: TurnContext) -> None:
-    """Feed the turn its calls' results if it lacks any, or must know how far it got by a Pause."""
+    """Feed the turn its calls' results if it lacks any, or must know how far a cut run got."""
     turn = context.turn
-    if turn.stopped or not (turn.run.unread or turn.run.paused):
+    if turn.stopped or not (turn.run.unread or turn.run.was_cut_off):
         return
     try:
         async with asyncio.timeout(_WITHIN):
