@@ -11,6 +11,8 @@ from pathlib import Path
 
 from chips_hermes.base.paths import write_private
 
+_SAVED = ("name", "profile", "url", "state", "reason")
+
 
 class State(StrEnum):
     STARTING = "starting"
@@ -22,6 +24,23 @@ class State(StrEnum):
     BROKEN = "broken"
 
 
+REMOVED = "removed"  # An agent's state, once it has left the config while Chips still has it.
+
+
+class Kind(StrEnum):
+    """Where an agent comes from."""
+
+    CONFIGURED = "configured"
+    MADE = "made"  # In Chips.
+    FORK = "fork"
+
+    @classmethod
+    def of(cls, *, is_fork: bool, in_config: bool) -> "Kind":
+        if is_fork:
+            return cls.FORK
+        return cls.CONFIGURED if in_config else cls.MADE
+
+
 @dataclass
 class AgentStatus:
     name: str
@@ -29,6 +48,9 @@ class AgentStatus:
     url: str
     state: str = State.STARTING
     reason: str = ""
+    id: str | None = None  # In Chips.
+    name_in_chips: str = ""
+    kind: str = Kind.CONFIGURED
 
 
 @dataclass
@@ -44,7 +66,9 @@ class Status:
     agents: list[AgentStatus] = field(default_factory=list)
 
     def write(self, path: Path) -> None:
-        write_private(path, json.dumps(asdict(self)))
+        """Save it, with no field that an earlier release's command could not read."""
+        agents = [{name: getattr(agent, name) for name in _SAVED} for agent in self.agents]
+        write_private(path, json.dumps(asdict(self) | {"agents": agents}))
 
     @classmethod
     def read(cls, path: Path) -> "Status | None":

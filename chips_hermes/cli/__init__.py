@@ -13,6 +13,7 @@ from io import TextIOWrapper
 from typing import Any, NoReturn
 
 from chips_hermes.base import redact
+from chips_hermes.cli import advice
 from chips_hermes.cli.parser import parse
 from chips_hermes.errors import BridgeError
 from chips_hermes.startup import steps
@@ -24,11 +25,14 @@ def main(words: Sequence[str] | None = None) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
+    options: dict[str, Any] = {}
     try:
-        code = _run(*parse(words))
+        target, options = parse(words)
+        code = _run(target, options)
     except BridgeError as error:
         steps.failed(error)
-        print(redact.strike(str(error)), file=sys.stderr)
+        said = advice.for_config(str(error), options.get("config_path"))
+        print(redact.strike(said), file=sys.stderr)
         code = 1
     except KeyboardInterrupt:
         code = _INTERRUPTED

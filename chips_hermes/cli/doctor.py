@@ -7,10 +7,12 @@ from pathlib import Path
 from chips_hermes.base import redact
 from chips_hermes.base.display import printable
 from chips_hermes.base.paths import Paths
+from chips_hermes.cli import advice
 from chips_hermes.cli.checks import CHECKS
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import BridgeError
 from chips_hermes.service import installed, variables
+from chips_hermes.startup import progress
 
 _INDENT = " " * 17
 
@@ -19,8 +21,11 @@ async def run(config_path: Path | None, *, json: bool) -> int:
     paths = Paths.of(config_path)
     variables.recall(installed.kept_variables(paths.config))
     rows = []
-    async for check, finding in _findings(Scene(paths)):
-        says, fix = (printable(redact.strike(text)) for text in (finding.says, finding.fix))
+    async for check, finding in _findings(Scene(paths), shows_progress=not json):
+        says, fix = (
+            printable(redact.strike(advice.for_config(text, config_path)))
+            for text in (finding.says, finding.fix)
+        )
         rows.append({"check": check, "level": finding.level, "says": says, "fix": fix})
         if not json:
             print(f"{finding.level:<6}{check:<11}{says}" + (f"\n{_INDENT}{fix}" if fix else ""))
@@ -32,14 +37,18 @@ async def run(config_path: Path | None, *, json: bool) -> int:
     return 1 if failed else 0
 
 
-async def _findings(scene: Scene) -> AsyncIterator[tuple[str, Finding]]:
+async def _findings(scene: Scene, *, shows_progress: bool) -> AsyncIterator[tuple[str, Finding]]:
     raised = set()
     for name, check in CHECKS:
+        found = []
         try:
-            async for finding in check(scene):
-                yield name, finding
+            with progress.waiting(f"Checking {name}", shown=shows_progress):
+                async for finding in check(scene):
+                    found.append(finding)
         except BridgeError as error:
             # A broken config stops every check that needs it, and is said once.
             if str(error) not in raised:
                 raised.add(str(error))
-                yield name, Finding("fail", error.cause, error.fix)
+                found.append(Finding("fail", error.cause, error.fix))
+        for finding in found:
+            yield name, finding

@@ -14,8 +14,9 @@ from chips_hermes.base import lock
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import APP, Paths
 from chips_hermes.bridge.runtime.config import RuntimeConfig
-from chips_hermes.cli import setup
+from chips_hermes.cli import setup, turns
 from chips_hermes.cli.checks.service import out_of_reach
+from chips_hermes.cli.leave import remove_service
 from chips_hermes.config import Config
 from chips_hermes.errors import AlreadyRunning, HermesError
 from chips_hermes.hermes.command import inheriting
@@ -23,7 +24,7 @@ from chips_hermes.hermes.home import find_home, read_env
 from chips_hermes.service import copy, installed, upgrade, variables
 from chips_hermes.service.supervisor import LABEL, Supervisor, Whose
 from chips_hermes.service.systemd import HOW_TO_LINGER
-from chips_hermes.startup import entry, logfile, steps
+from chips_hermes.startup import entry, logfile, progress, steps
 from chips_hermes.startup.preflight import KeyRefused
 from chips_hermes.startup.prepare import prepare
 
@@ -32,7 +33,7 @@ def run(config_path: Path | None, link: str | None = None, *, stop: bool = False
     if not stop:
         logfile.to_terminal()
         _keep(Paths.of(config_path), link)
-    elif installed.remove():
+    elif remove_service():
         print("The login service is stopped and removed. The Chips key and all rooms are kept.")
     else:
         print("No login service is installed, so there is nothing to stop.")
@@ -58,7 +59,9 @@ def _keep(paths: Paths, link: str | None) -> None:
             for finding in out_of_reach(system, paths, config):
                 print(finding.says, finding.fix, flush=True)
             setup.offer(paths.config)
-            made = copy.make(installed.folder())
+            _say_what_becomes_of_turns(paths, config, link)
+            with progress.waiting("Making the service's copy of the bridge"):
+                made = copy.make(installed.folder())
             stack.callback(upgrade.discard, system, made)
         prepared = _prepare(paths, link, recalled)
 
@@ -71,7 +74,8 @@ def _keep(paths: Paths, link: str | None) -> None:
             prepared.credentials.token,
             read_env(prepared.hermes_home),
         )
-        status = upgrade.install(system, upgrade.Definition(made, paths, environment, secrets))
+        with progress.waiting("Waiting for the service to connect"):
+            status = upgrade.install(system, upgrade.Definition(made, paths, environment, secrets))
     print(f"{config.name} is connected to Chips at {status.chips_url or prepared.credentials.url}.")
     print(f"{system.name} keeps it running, from {shown(system.file)}.{replaced}")
     _name_keys_left_behind(config, prepared.hermes_home, key_names)
@@ -86,6 +90,17 @@ def _refuse_beside_another_bridge(system: Supervisor, paths: Paths) -> None:
             "the login service.",
             "Stop it (Ctrl-C in its terminal), then run keep again.",
         )
+
+
+def _say_what_becomes_of_turns(paths: Paths, config: Config, link: str | None) -> None:
+    running = installed.kept_config()
+    if running and running != paths.config:
+        heading = f"The service stops running {shown(running)}, so these turns go unanswered:"
+        turns.say_if_going(heading, Paths.of(running))
+    if entry.choose(paths, config, link).joins:
+        turns.say_if_going("Joining Chips anew leaves the old rooms, and ends these turns:", paths)
+    elif lock.holder(paths):
+        turns.say_if_going("Restarting the bridge ends no turn. These carry on after it:", paths)
 
 
 def _prepare(paths: Paths, link: str | None, recalled: Mapping[str, str]) -> RuntimeConfig:

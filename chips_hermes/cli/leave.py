@@ -5,10 +5,11 @@ from pathlib import Path
 
 from chips_hermes.base import lock
 from chips_hermes.base.paths import Paths, write_private
+from chips_hermes.cli import turns
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.service import installed
 from chips_hermes.service.supervisor import Whose
-from chips_hermes.startup import node
+from chips_hermes.startup import node, progress
 
 
 def run(config_path: Path | None, *, purge: bool = False, yes: bool = False) -> None:
@@ -20,6 +21,15 @@ def run(config_path: Path | None, *, purge: bool = False, yes: bool = False) -> 
         _leave(Paths.of(config_path))
 
 
+def remove_service() -> bool:
+    """Stop and remove the login service, naming its turns first. Say whether there was one."""
+    if config := installed.kept_config():
+        heading = "These turns are going. Their rooms hear no more until a bridge runs again:"
+        turns.say_if_going(heading, Paths.of(config))
+    with progress.waiting("Stopping the login service"):
+        return installed.remove()
+
+
 def _leave(paths: Paths) -> None:
     service = installed.state()
     holder = lock.holder(paths)
@@ -29,7 +39,7 @@ def _leave(paths: Paths) -> None:
             "Stop it (Ctrl-C in its terminal), then run leave again.",
         )
     if service.whose is Whose.OURS and service.config in (None, paths.config):
-        installed.remove()
+        remove_service()
         print("The login service is stopped and removed.")
     with lock.hold(paths):
         had_key = os.path.lexists(paths.key)

@@ -81,7 +81,10 @@ def _parser() -> argparse.ArgumentParser:
         "-f", "--follow", action="store_true", help="go on showing new lines"
     )
     command(
-        "gateway", "gateway.run", "start, stop or restart this machine's Hermes gateway"
+        "gateway",
+        "gateway.run",
+        "start, stop or restart this machine's Hermes gateway",
+        yes="do not ask before ending turns that are going",
     ).add_argument("verb", choices=("start", "stop", "restart"))
     command(
         "leave",

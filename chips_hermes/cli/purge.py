@@ -14,6 +14,7 @@ from chips_hermes.config import is_default
 from chips_hermes.errors import BridgeError
 from chips_hermes.purge.leftover import Leftover
 from chips_hermes.purge.machine import Machine
+from chips_hermes.startup import progress
 
 
 def run(config_path: Path | None, *, yes: bool) -> None:
@@ -36,7 +37,8 @@ def run(config_path: Path | None, *, yes: bool) -> None:
                 "leave out --purge and --yes.",
             )
         consent.require("Go ahead? It cannot be undone.", _unasked(paths, machine), yes=yes)
-        troubles = purge.remove(machine, _report)
+        with progress.waiting("Removing them"):
+            troubles = purge.remove(machine, _report)
     if troubles:
         raise BridgeError(
             f"Not all was removed. {printable(' '.join(troubles))}",
@@ -69,4 +71,5 @@ def _show(heading: str, lines: Iterable[str]) -> None:
 
 
 def _report(line: str) -> None:
+    progress.erase()
     print(printable(line))

@@ -6,9 +6,9 @@ from typing import Any
 from chips_hermes.base import lock
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import State, Status
-from chips_hermes.bridge.control import client
+from chips_hermes.bridge.control import client, stored
 from chips_hermes.errors import BridgeError
-from chips_hermes.store.summary import summarize
+from chips_hermes.store import summary
 
 STOPPED = "stopped"
 LASTING = (State.BAD_KEY, State.BROKEN)
@@ -21,12 +21,19 @@ def report(paths: Paths) -> dict[str, Any]:
     except client.NotListening:  # Then nothing has the state open, but for an older release.
         found = _last_said(paths)
         try:
-            found |= asdict(summarize(paths.database)) | {"state_error": None}
+            found |= _in_state(paths, found) | {"state_error": None}
         except BridgeError as error:
             found["state_error"] = str(error)
     except BridgeError as error:
         found = _last_said(paths) | {"state_error": str(error)}
     return found | {"log": str(paths.log)}
+
+
+def _in_state(paths: Paths, said: dict[str, Any]) -> dict[str, Any]:
+    with summary.reading(paths.database) as rows:
+        agents = said["agents"] or [asdict(agent) for agent in stored.agents(rows, STOPPED)]
+        going = [asdict(turn) for turn in stored.turns(rows)]
+        return asdict(summary.count(rows)) | {"agents": agents, "going": going}
 
 
 def _last_said(paths: Paths) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
-from chips_hermes.cli import consent
+from chips_hermes.cli import advice, consent, turns
 from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
 from chips_hermes.cli.observe import observe
 from chips_hermes.errors import BridgeError, ConfigError
@@ -17,6 +17,7 @@ from chips_hermes.hermes.setup.changes import Change
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plan import diff, plan
 from chips_hermes.hermes.setup.plugin import PluginFile
+from chips_hermes.startup import progress
 
 
 def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> None:
@@ -35,9 +36,10 @@ def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> N
             break
         proposal = _Proposal(paths, asks_again=False)
     if names := ", ".join(sorted(proposal.seen.unasked)):
-        print(
+        verb = "restart" if proposal.seen.running else "start"
+        proposal.say(
             "Hermes's gateway is not answering, so it could not say whether these profiles need a "
-            f"key of their own: {names}. Run chips-hermes gateway start, then setup again."
+            f"key of their own: {names}. Run chips-hermes gateway {verb}, then setup again."
         )
 
 
@@ -75,7 +77,8 @@ class _Proposal:
         self._paths = paths
         self._profiles = local_profiles(config)
         self._manages = config.manage_gateway
-        self.seen = asyncio.run(observe(config, self._profiles, paths.state))
+        with progress.waiting("Asking Hermes how it is set up"):
+            self.seen = asyncio.run(observe(config, self._profiles, paths.state))
         self.changes = plan(self._profiles, self.seen)
         self._stale = [
             home
@@ -98,17 +101,23 @@ class _Proposal:
                 f"would lock out whatever uses it. To keep it, give it in the variable {KEY}."
             )
         if self._stale and self._manages:
-            print("Hermes's gateway would then be restarted, which ends any work it has going.")
+            stale = [each.gateway for each in self._profiles if each.gateway_home in self._stale]
+            print("Hermes's gateway would then be restarted.")
+            turns.say_ended_by("That", self._paths, stale)
+
+    def say(self, words: str) -> None:
+        print(advice.for_config(words, self._paths.config), flush=True)
 
     def carry_out(self) -> None:
         homes = [home for each in self._profiles for home in (each.gateway_home, each.home)]
         checks = [Command(home) for home in dict.fromkeys(homes) if home]
-        backups = Journal(self._paths.state).apply(self.changes, checks)
+        with progress.waiting("Having Hermes check the changes"):
+            backups = Journal(self._paths.state).apply(self.changes, checks)
         kept = f" The files as they were are in {shown(backups[0].parent)}." if backups else ""
         print(f"Done, and `hermes config check` passes.{kept}")
-        print("To reverse it: chips-hermes setup --undo", flush=True)
+        self.say("To reverse it: chips-hermes setup --undo")
         if self._stale and not self._manages:
-            print("Hermes's gateway reads this as it starts. Run: chips-hermes gateway restart")
+            self.say("Hermes's gateway reads this as it starts. Run: chips-hermes gateway restart")
         elif self._stale:
             self._restart()
 
@@ -117,7 +126,8 @@ class _Proposal:
         profiles = local_profiles(read_config(self._paths))  # The port may be new.
         for profile in one_for_each_gateway(profiles):
             if profile.gateway_home in self._stale:
-                asyncio.run(LocalGateway(profile, self._paths.state).restart())
+                with progress.waiting("Waiting for the gateway"):
+                    asyncio.run(LocalGateway(profile, self._paths.state).restart())
                 print(f"It is running, at {profile.gateway}.")
 
 

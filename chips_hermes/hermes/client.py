@@ -13,6 +13,7 @@ import httpx
 from chips_hermes.base.net import http_client, retry_after
 from chips_hermes.base.wire import read_object
 from chips_hermes.errors import HermesError
+from chips_hermes.hermes import advice
 from chips_hermes.hermes.profile import Profile
 
 # The largest answer is a session's messages, all of them at once on 0.19.
@@ -71,8 +72,10 @@ class Client:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout):
             raise NotTaken(f"{self.name} is not answering.") from None
-        except (httpx.HTTPError, TimeoutError) as error:
-            raise Away(f"{self.name} stopped answering ({type(error).__name__}).") from None
+        except (httpx.TimeoutException, TimeoutError):
+            raise Away(f"{self.name} stopped answering (it took too long).") from None
+        except httpx.HTTPError:
+            raise Away(f"{self.name} stopped answering (the connection broke).") from None
 
     async def call(self, method: str, path: str, **request: Any) -> dict[str, Any]:
         """One try. Raises Away, NotTaken or Refused."""
@@ -125,8 +128,7 @@ class Client:
             raise Refused(
                 status,
                 f"{self.name} refused the key from {self.profile.key_source}.",
-                "Correct the key. If you changed it, restart the gateway: "
-                "chips-hermes gateway restart",
+                advice.when_key_refused(self.profile),
             )
         if response.is_client_error:
             cause = f"{self.name} refused the request ({status}). {said}".strip()

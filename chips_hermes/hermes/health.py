@@ -9,9 +9,8 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from chips_hermes.base.net import is_loopback
 from chips_hermes.base.status import State
-from chips_hermes.hermes import settings
+from chips_hermes.hermes import advice, settings
 from chips_hermes.hermes.home import UPDATE
 from chips_hermes.hermes.profile import Profile
 
@@ -25,10 +24,7 @@ _NOT_READY = {
     "config": ("its config.yaml is not valid", "Correct it, then run: hermes config check"),
     "state_db": ("its database cannot be read", "Run: hermes doctor"),
     "disk": ("its disk is nearly full", "Free some space on it."),
-    "gateway": (
-        "its gateway is starting or stopping",
-        "Wait, or run: chips-hermes gateway restart",
-    ),
+    "gateway": ("its gateway is starting or stopping", ""),
 }
 
 
@@ -41,6 +37,7 @@ class Health:
     pid: int | None = None
     features: Mapping[str, object] = field(default_factory=dict)
     needs_own_key: bool = False  # The profile has none, and this gateway serves it with no other.
+    is_stuck: bool = False  # It is unreachable though it holds its port, so it needs no starting.
 
     @property
     def usable(self) -> bool:
@@ -54,7 +51,7 @@ async def check(http: httpx.AsyncClient, profile: Profile) -> Health:
         async with asyncio.timeout(DEADLINE):
             return await _examine(http, profile)
     except (TimeoutError, httpx.TimeoutException):
-        return _down(profile, "did not answer in time")
+        return stuck(profile, "did not answer in time")
     except httpx.DecodingError:
         return _stranger(profile)
     except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
@@ -66,7 +63,8 @@ async def check(http: httpx.AsyncClient, profile: Profile) -> Health:
             )
         if "illegal status line" in str(error):
             return _stranger(profile)
-        return _down(profile, "is not answering")
+        reason = f"Hermes at {_address(profile)} is not answering."
+        return Health(State.UNREACHABLE, reason, advice.when_down(profile))
 
 
 async def _examine(http: httpx.AsyncClient, profile: Profile) -> Health:
@@ -76,7 +74,7 @@ async def _examine(http: httpx.AsyncClient, profile: Profile) -> Health:
         # A proxy in front of the gateway may want the key on every route.
         status, hello = await _get(http, f"{profile.gateway}/health")
     if status >= 500 or status == 429:
-        return _down(profile, f"answers with error {status}")
+        return stuck(profile, f"answers with error {status}")
     if hello.get("platform") != "hermes-agent":
         return _stranger(profile)
     version = hello.get("version")
@@ -94,12 +92,12 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
         return Health(
             State.BAD_KEY,
             f"Hermes at {_address(profile)} refused the key from {profile.key_source}.",
-            "Correct the key. If you changed it, restart the gateway: chips-hermes gateway restart",
+            advice.when_key_refused(profile),
         )
     if status == 404 and shares_gateway:
         return _needs_own_key(profile, State.NOT_SERVED) if lacks_key else _unknown(profile)
     if status != 200:
-        return _down(profile, f"answers with error {status}")
+        return stuck(profile, f"answers with error {status}")
     if shares_gateway and not await _really_served(http, profile, models):
         return Health(
             State.NOT_SERVED,
@@ -111,7 +109,7 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
 
     status, capabilities = await _get(http, f"{profile.url}/v1/capabilities")
     if status not in (200, 404):
-        return _down(profile, f"answers with error {status}")
+        return stuck(profile, f"answers with error {status}")
     features = _mapping(capabilities.get("features"))
     if not features.get("run_submission"):
         return Health(
@@ -126,7 +124,9 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
     if lacking := _not_ready(details):
         cause, fix = _NOT_READY.get(lacking, (f"its {lacking} check fails", "Run: hermes doctor"))
         reason = f"Hermes at {_address(profile)} is not ready: {cause}."
-        return replace(health, state=State.DEGRADED, reason=reason, fix=fix)
+        return replace(
+            health, state=State.DEGRADED, reason=reason, fix=fix or advice.when_stuck(profile)
+        )
     return health
 
 
@@ -210,13 +210,9 @@ def _address(profile: Profile) -> str:
     return urlsplit(profile.gateway).netloc
 
 
-def _down(profile: Profile, how: str) -> Health:
-    fix = (
-        "Start it: chips-hermes gateway start"
-        if is_loopback(profile.gateway)
-        else "Check that its gateway runs, and that this machine can reach it."
-    )
-    return Health(State.UNREACHABLE, f"Hermes at {_address(profile)} {how}.", fix)
+def stuck(profile: Profile, how: str) -> Health:
+    reason = f"Hermes at {_address(profile)} {how}."
+    return Health(State.UNREACHABLE, reason, advice.when_stuck(profile), is_stuck=True)
 
 
 def _stranger(profile: Profile) -> Health:

@@ -10,7 +10,6 @@ from chips_hermes.hermes.settings import read_env as read_env
 
 DEFAULT_PROFILE = "default"
 INSTALLER = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
-INSTALL = f"Install it with its own installer: {INSTALLER}"
 UPDATE = f"Run `hermes update`, or if pip or uv installed it, Hermes's own installer: {INSTALLER}"
 _USUAL_PLACES = (
     "~/.local/bin/hermes",
@@ -50,7 +49,8 @@ def find_executable(home: Path | None = None) -> Path:
             return place
     raise HermesError(
         f"The hermes command was not found. Tried: {', '.join(map(shown, tried))}.",
-        f'Name it in HERMES_BIN or as "hermesBin" in the config, if it is elsewhere. {INSTALL}',
+        'If you have it elsewhere, name it in HERMES_BIN or as "hermesBin" in the config. '
+        f"If you do not have it, run its installer: {INSTALLER}",
     )
 
 

@@ -18,7 +18,7 @@ from chips_hermes.config import Config, base_url
 from chips_hermes.errors import BridgeError, ConfigError, JoinError, StateError
 from chips_hermes.hermes import plugin
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.startup import node
+from chips_hermes.startup import node, progress
 
 log = logging.getLogger(__name__)
 
@@ -131,6 +131,7 @@ async def join_chips(entry: Entry, config: Config, main: Profile) -> Kept | None
 
     def show(code: str) -> None:
         words = f"Allow {config.name} in Chips at {entry.ask_at}. Its code is {code}."
+        progress.erase()
         print(words, flush=True)
 
     # Chips draws the dial for a harness that asks for it, and only the plugin can obey it.

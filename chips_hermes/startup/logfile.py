@@ -10,6 +10,7 @@ from pathlib import Path
 
 from chips_hermes.base import redact
 from chips_hermes.base.display import printable, shown
+from chips_hermes.startup import progress
 
 LARGEST = 5 * 1024 * 1024
 OLDER_FILES = 3
@@ -31,6 +32,7 @@ class _ForPeople(_Struck):
     """Leaves tracebacks to the file."""
 
     def _whole(self, record: logging.LogRecord) -> str:
+        progress.erase()
         mark = "Warning: " if record.levelno == logging.WARNING else ""
         return mark + record.getMessage()
 

@@ -12,7 +12,7 @@ from chips_hermes.base.status import State
 from chips_hermes.config import Config
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes.gateway import LocalGateway
-from chips_hermes.hermes.health import Health
+from chips_hermes.hermes.health import Health, stuck
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.settings import api_servers
 from chips_hermes.startup import profiles
@@ -53,7 +53,7 @@ async def before_joining(config: Config, state: Path) -> list[Checked]:
     if health.state == State.UNREACHABLE:
         if main.gateway_home and _api_server_is_off(main.gateway_home):
             raise profiles.ApiServerOff(main.gateway_home)
-        if config.manage_gateway:
+        if config.manage_gateway and not health.is_stuck:
             gateway = LocalGateway(main, state)
             await _start(gateway)
             checked = await _settle_all(choices, None)  # It may be at another of its addresses.
@@ -62,7 +62,7 @@ async def before_joining(config: Config, state: Path) -> list[Checked]:
     for index, (_, health) in enumerate(checked):
         if not health.usable and (index == 0 or health.state != State.UNREACHABLE):
             raise _error(config, index, health)
-    _warn(config, checked)
+    _warn(config, checked, state)
     return checked
 
 
@@ -73,7 +73,7 @@ async def once_joined(config: Config, state: Path, *, attended: bool) -> list[Ch
     # The bridge starts a gateway itself. Only a choice of key or port is worth waiting here for.
     undecided = any(len(each) > 1 for each in choices)
     all_down = all(health.state == State.UNREACHABLE for _, health in checked)
-    if config.manage_gateway and undecided and all_down:
+    if config.manage_gateway and undecided and all_down and not checked[0][1].is_stuck:
         with suppress(TimeoutError):
             async with asyncio.timeout(_START_WITHIN):
                 await _start(LocalGateway(checked[0][0], state))
@@ -82,7 +82,7 @@ async def once_joined(config: Config, state: Path, *, attended: bool) -> list[Ch
     for index, (_, health) in enumerate(checked):
         if hopeless or health.state == State.NOT_SERVED:
             raise _error(config, index, health)
-    _warn(config, checked)
+    _warn(config, checked, state)
     return checked
 
 
@@ -98,7 +98,7 @@ async def _settle_all(choices: Sequence[list[Profile]], within: float | None) ->
             async with asyncio.timeout(within):
                 return await profiles.settle(each)
         except TimeoutError:
-            return each[0], Health(State.UNREACHABLE, f"Hermes at {each[0].gateway} is slow.")
+            return each[0], stuck(each[0], f"did not answer within {within:.0f} s")
 
     distinct = list(dict.fromkeys(map(tuple, choices)))
     settled = await asyncio.gather(*map(settle, distinct))
@@ -120,7 +120,8 @@ def _error(config: Config, index: int, health: Health) -> HermesError:
     return kind(_reason(config, index, health), health.fix)
 
 
-def _warn(config: Config, checked: Sequence[Checked]) -> None:
-    for index, (_, health) in enumerate(checked):
+def _warn(config: Config, checked: Sequence[Checked], state: Path) -> None:
+    for index, (profile, health) in enumerate(checked):
         if health.state != State.OK:
-            log.warning("%s %s", _reason(config, index, health), health.fix)
+            fix = LocalGateway(profile, state).advised(health, managed=config.manage_gateway).fix
+            log.warning("%s %s", _reason(config, index, health), fix)

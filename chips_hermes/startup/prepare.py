@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,7 @@ from chips_hermes.config import Config
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.hermes.home import find_home
 from chips_hermes.hermes.profile import Profile
-from chips_hermes.startup import agent_keys, entry, node, node_service, preflight, steps
+from chips_hermes.startup import agent_keys, entry, node, node_service, preflight, progress, steps
 
 log = logging.getLogger(__name__)
 
@@ -30,21 +31,26 @@ async def prepare(
     With no `link`, CHIPS_JOIN_LINK is read. ApiServerOff is the cue to offer `setup`.
     """
     paths = Paths.of(config_path)
+    waiting = partial(progress.waiting, shown=purpose != "service")
     steps.report("checking")
     with entry.before_spending(link):
         config = config_file.load(paths.config)
         patience()  # A mistake in it is found now, and not in the middle of a turn.
         way = entry.choose(paths, config, link, may_join=purpose != "service")
         if way.joins:
-            checked = await _check_before_joining(paths, config)
+            with waiting("Waiting for Hermes"):
+                checked = await _check_before_joining(paths, config)
     if not way.joins:
         make_state_folder(paths)
-        checked = await preflight.once_joined(config, paths.state, attended=purpose != "service")
+        with waiting("Waiting for Hermes"):
+            attended = purpose != "service"
+            checked = await preflight.once_joined(config, paths.state, attended=attended)
     version = checked[0][1].version
     steps.report("checked", detail=f"Hermes {version}" if version else "")
 
     steps.report("joining")
-    joined = await entry.join_chips(way, config, checked[0][0])
+    with waiting("Waiting to be let into Chips"):
+        joined = await entry.join_chips(way, config, checked[0][0])
     kept = joined or way.kept
     if kept is None:
         raise entry.not_joined()

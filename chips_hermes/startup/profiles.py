@@ -226,7 +226,7 @@ def _no_key(agent: Agent, gateway: str, home: Path | None, files: Path | None) -
     try:
         find_executable(home)
     except HermesError as error:
-        return HermesError(f"{missing} {error.cause}", error.fix)
+        return HermesError(f"Hermes was not found here. {missing} {error.cause}", error.fix)
     return HermesError(
         missing, 'Run hermes setup, or name its home in HERMES_HOME or as "hermesHome".'
     )

@@ -70,3 +70,20 @@ async def test_restart_in_chips_restarts_the_gateway_and_reports_how_it_came_bac
     env.write_text(env.read_text().replace(f"PORT={own_hermes.port}", "PORT=1"))
     chips.restart()
     assert "port 1," in await chips.status("trouble", SLOW)
+
+
+async def test_a_restart_names_the_turn_that_it_would_end_and_a_person_can_say_no(
+    chips, manager, own_hermes, model, at_terminal
+):
+    await own_hermes.start()
+    await manager.start(chips.link())
+    await chips.home.next_reply()
+    hold = model.hold()
+    chips.home.say(f"Write the report {hold} [[say Written.]]")
+    await hold.reached()
+
+    for words in (["gateway", "restart"], ["gateway", "stop"], ["setup"]):
+        code, said = await at_terminal(manager, words, "n\n")
+        assert code == 1 and 'Hermes: "Write the report' in said.partition("[y/N]")[0]
+    hold.release()
+    assert (await (await chips.home.next_run()).ended()).reply == "Written."

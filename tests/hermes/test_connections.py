@@ -117,7 +117,7 @@ async def test_a_request_that_may_have_arrived_is_neither_sent_again_nor_called_
 @pytest.mark.parametrize("answer", [b"", STREAM])
 async def test_silence_times_out_and_closes_the_connection(server, client, answer):
     server.answers = [(answer, False)]
-    with pytest.raises(Away, match="ReadTimeout") as raised:
+    with pytest.raises(Away, match="took too long") as raised:
         await client.call("POST", "/", timeout=httpx.Timeout(30, read=0.05))
     assert raised.type is Away
     await server.hung_up.wait()

@@ -35,7 +35,8 @@ def call(
         except TimeoutError:
             raise BridgeError(
                 f"The bridge did not answer within {ANSWER_WITHIN:.0f} s.",
-                "If it stays so, restart it: chips-hermes keep",
+                "If it stays so, stop it and start it again. For the login service, run: "
+                "chips-hermes keep",
             ) from None
         except (OSError, ValueError):
             raise NotListening("No bridge is listening.", "Start it: chips-hermes keep") from None

@@ -1,10 +1,10 @@
 """The two queries that every bridge answers: `status` and `doctor`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-from chips_hermes.bridge.control import findings
+from chips_hermes.bridge.control import findings, stored
 from chips_hermes.bridge.control.findings import Problem
 from chips_hermes.bridge.control.report import Report
 from chips_hermes.bridge.control.server import Command, ControlServer, Result
@@ -37,7 +37,10 @@ class Queries:
         control.add(DoctorQuery, self._doctor)
 
     async def _status(self, *_: object) -> Result:
-        return asdict(self._report.status) | asdict(summary.count(self._runtime.db.rows))
+        rows = self._runtime.db.rows
+        status = replace(self._report.status, agents=self._report.roster.everyone())
+        going = [asdict(turn) for turn in stored.turns(rows)]
+        return asdict(status) | asdict(summary.count(rows)) | {"going": going}
 
     async def _doctor(self, *_: object) -> Result:
         rows = self._runtime.db.rows

@@ -5,7 +5,8 @@ import logging
 import os
 
 from chips_hermes import __version__
-from chips_hermes.base.status import AgentStatus, State, Status
+from chips_hermes.base.status import State, Status
+from chips_hermes.bridge.control.roster import Roster
 from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.runtime.config import RuntimeConfig
@@ -30,7 +31,7 @@ class Report:
         profiles: Profiles,
     ) -> None:
         self._runtime, self._config, self._chips = runtime, config, chips
-        self._directory, self._profiles = directory, profiles
+        self._directory, self.roster = directory, Roster(config, directory, profiles)
         self.status = Status(os.getpid(), runtime.clock.now(), __version__, chips_url=chips.api.url)
         self.silent = False  # While set, Chips is told nothing.
         self.failure = ""  # While set, it is the trouble line.
@@ -60,13 +61,7 @@ class Report:
 
     def changed(self) -> None:
         self._stale.set()
-        self.status.agents = []
-        for agent in self._config.agents:
-            health, profile = self._profiles.connection(agent.profile).health, agent.profile
-            reason = f"{health.reason} {health.fix}".strip()
-            self.status.agents.append(
-                AgentStatus(agent.name, profile.name, profile.url, health.state, reason)
-            )
+        self.status.agents = self.roster.configured()
         try:
             self.status.write(self._config.paths.status)
         except OSError as error:

@@ -2,18 +2,25 @@
 
 import asyncio
 import logging
+from collections.abc import Collection
 
+from chips_hermes.base.display import quoted
 from chips_hermes.base.status import State
+from chips_hermes.bridge.control import stored
 from chips_hermes.bridge.control.report import Report
 from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.chips import ids
 from chips_hermes.hermes.gateway import LocalGateway
 
 log = logging.getLogger(__name__)
 
 _FAILURE_STANDS = 60.0
 _CHECKS, _CHECK_EVERY = 20, 0.5
+_ENDS_THIS_TURN = (
+    "Someone pressed Restart in Chips, so Hermes is restarting. That ends what I am working on."
+)
 
 
 class Restart:
@@ -36,6 +43,7 @@ class Restart:
         gateways = {c.profile.gateway: c.gateway for c in connections if c.gateway.local}
         log.info("Restarting Hermes, as asked in Chips.")
         try:
+            self._tell_rooms(gateways)
             outcomes = await asyncio.gather(*map(self._restart, gateways.values()))
             failure = report.failure = next(filter(None, outcomes), "")
             for _ in range(_CHECKS):  # It listens a moment before it is ready.
@@ -51,6 +59,17 @@ class Restart:
             await clock.sleep(_FAILURE_STANDS)
             report.failure = ""
             report.changed()
+
+    def _tell_rooms(self, gateways: Collection[str]) -> None:
+        """Tell each room whose turn the restart ends. Chips has no way to ask the presser first."""
+        failures = self._runtime.failures
+        for turn in stored.turns(self._runtime.db.rows):
+            connection = self._report.roster.connection_in(turn.conversation)
+            if turn.in_hermes and connection and connection.profile.gateway in gateways:
+                log.info("The restart ends the turn %s.", quoted(turn.goal))
+                with failures.change("Telling a room of a restart"):
+                    key = ids.derive("restart", turn.id)
+                    failures.tell_room(turn.conversation, key, _ENDS_THIS_TURN)
 
     async def _restart(self, gateway: LocalGateway) -> str:
         """Restart one gateway, and say why if that failed."""

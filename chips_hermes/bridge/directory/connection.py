@@ -45,6 +45,7 @@ class ProfileConnection:
         self._checks = 0
         self._doubted = asyncio.Event()
         self._sure = False
+        self._managed = False  # The bridge starts its gateway when that is down.
         self._files = _files_of(profile)
 
     def use(self, profile: Profile) -> None:
@@ -57,6 +58,7 @@ class ProfileConnection:
 
     async def watch(self, *, manage_gateway: bool) -> None:
         """Check its health for good, and start its gateway if that is the bridge's to do."""
+        self._managed = manage_gateway
         while True:
             self._doubted.clear()
             await self.check()
@@ -72,13 +74,14 @@ class ProfileConnection:
         async with self._checking:
             if self._checks != checks:
                 return
-            before, self.health = self.health, await health.check(self.client.http, self.profile)
+            found = await health.check(self.client.http, self.profile)
+            before, self.health = self.health, self.gateway.advised(found, managed=self._managed)
             self._checks, self._sure = checks + 1, self.health.usable
-        if (before.state, before.reason) != (self.health.state, self.health.reason):
+        if _told(before) != _told(self.health):
             if self.health.state is not State.OK:
                 log.warning("%s %s", self.health.reason, self.health.fix)
             elif before.state is not State.STARTING:
-                log.info("%s is well again.", self.client.name)
+                log.info("%s is answering again.", self.client.name)
             self._changed()
 
     def doubt(self) -> None:
@@ -148,6 +151,10 @@ class ProfileConnection:
 
     def approval_timeout(self) -> float | None:
         return settings.approval_timeout if (settings := self._settings) else None
+
+
+def _told(found: health.Health) -> tuple[str, ...]:
+    return found.state, found.reason, found.fix
 
 
 def _files_of(profile: Profile) -> dict[Path, CurrentSettings]:

@@ -72,7 +72,7 @@ class Workplaces:
                 return profile
         raise ConfigError(
             f"{agent.name} is no longer in the bridge's config.",
-            "Add it again, or remove the agent in Chips.",
+            "Add it to the config again, or delete the agent in Chips.",
         )
 
     def _choose_folder(self, agent: Agent) -> str:

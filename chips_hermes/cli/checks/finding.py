@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Literal
 
 from chips_hermes import config as config_file
+from chips_hermes.base import lock
 from chips_hermes.base.paths import Paths
+from chips_hermes.base.status import Status
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Agent, Config
 from chips_hermes.errors import BridgeError
@@ -46,6 +48,12 @@ class Scene:
     @cached_property
     def service(self) -> installed.ServiceState:
         return installed.state()
+
+    @cached_property
+    def bridge(self) -> Status | None:
+        """Give what the bridge that runs with this config last said of itself."""
+        status = Status.read(self.paths.status)
+        return status if status and status.pid == lock.holder(self.paths) else None
 
     async def agents(self) -> dict[Agent, Found | BridgeError]:
         if self._agents is None:

@@ -49,7 +49,10 @@ async def tickers(scene: Scene) -> AsyncIterator[Finding]:
 def _judge(home: Path, gateway_home: Path) -> Finding | None:
     now = time.time()
     found = ticker.read(home, gateway_home, now)
-    whose, minutes = f"The cron ticker for {shown(home)}", f"{found.idle // 60:.0f} minutes"
+    whose, minutes = (
+        f"The cron ticker (Hermes's job timer) for {shown(home)}",
+        f"{found.idle // 60:.0f} minutes",
+    )
     cost = "so its reminders and scheduled jobs do not run."
     if found.pulse is Pulse.UNKNOWN:
         return None

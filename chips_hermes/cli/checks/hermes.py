@@ -8,7 +8,10 @@ from chips_hermes.base.status import State
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import plugin
+from chips_hermes.hermes.gateway import LocalGateway
+from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.home import UPDATE, find_executable, find_home
+from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.runs import Abilities
 from chips_hermes.hermes.settings import Settings
 
@@ -17,18 +20,29 @@ _TIME_TO_REACH_A_PHONE = 600
 
 async def profiles(scene: Scene) -> AsyncIterator[Finding]:
     for agent, found in (await scene.agents()).items():
+        whose = f"{agent.called}: " if len(scene.config.agents) > 1 else ""
         if isinstance(found, BridgeError):
-            yield Finding("fail", f"{agent.called}: {found.cause}", found.fix)
+            yield Finding("fail", whose + found.cause, found.fix)
             continue
         profile, health = found
         if health.state == State.OK:
             yield Finding(
                 "ok",
-                f"{agent.called}: Hermes {health.version or '(no version)'} at {profile.url} is "
+                f"{whose}Hermes {health.version or '(no version)'} at {profile.url} is "
                 f"ready, and takes the key from {profile.key_source}.",
             )
         else:
-            yield Finding("fail", f"{agent.called}: {health.reason}", health.fix)
+            yield Finding("fail", whose + health.reason, _fix(scene, profile, health))
+
+
+def _fix(scene: Scene, profile: Profile, health: Health) -> str:
+    """Advise nothing that a running bridge is doing, or has tried in vain."""
+    agents = scene.bridge.agents if scene.bridge else []
+    for agent in agents:
+        if agent.url == profile.url and agent.reason.startswith(health.reason):
+            return agent.reason.removeprefix(health.reason).strip()
+    managed = bool(agents) and scene.config.manage_gateway
+    return LocalGateway(profile, scene.paths.state).advised(health, managed=managed).fix
 
 
 async def command(scene: Scene) -> AsyncIterator[Finding]:
@@ -55,7 +69,9 @@ async def abilities(scene: Scene) -> AsyncIterator[Finding]:
         lacks = [cost for cost, has in costs.items() if not has]
         if lacks:
             says = f"Hermes at {gateway} {'. It '.join(lacks)}."
-            yield Finding("warn", says, f"A later Hermes has these. {UPDATE}")
+            yield Finding(
+                "warn", says, f"The bridge works with it, and better with a later one. {UPDATE}"
+            )
         else:
             yield Finding("ok", f"Hermes at {gateway} supports everything that the bridge uses.")
 
@@ -72,12 +88,15 @@ async def approvals(scene: Scene) -> AsyncIterator[Finding]:
             continue
         file = shown(profile.home / "config.yaml")
         found = list(_unasked(profile.home, profile.gateway_home or profile.home))
-        for finding in found or [Finding("ok", f"Dangerous commands wait for a yes, by {file}.")]:
+        for finding in found or [
+            Finding("ok", f"Dangerous commands wait for a yes, as set in {file}.")
+        ]:
             yield finding
         if (Settings(profile.home).approval_timeout or 0) < _TIME_TO_REACH_A_PHONE:
             yield Finding(
                 "warn",
-                f"A card expires within minutes: approvals.timeout is short or unset in {file}.",
+                "Hermes waits only minutes for a yes, and then takes it as a no: "
+                f"approvals.timeout is short or unset in {file}.",
                 "Raise it: chips-hermes setup",
             )
 

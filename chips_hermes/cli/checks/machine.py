@@ -14,8 +14,9 @@ from chips_hermes import config as config_file
 from chips_hermes.base import lock
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
-from chips_hermes.base.status import State, Status
+from chips_hermes.base.status import State
 from chips_hermes.bridge.control import client, findings
+from chips_hermes.cli import advice
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import ConfigError
 from chips_hermes.startup.preflight import check_folder
@@ -23,7 +24,6 @@ from chips_hermes.startup.prepare import folders_of
 from chips_hermes.store import summary
 
 _LEAST_ROOM = 100 * 1024 * 1024
-_KEEP = "chips-hermes keep"
 _NODE_PACKAGE = "@chipschat/hermes"
 
 
@@ -65,7 +65,8 @@ async def state(scene: Scene) -> AsyncIterator[Finding]:
         problems = [Finding(*problem) for problem in found["problems"]]
         if not any(problem.level == "fail" for problem in problems):
             yield Finding(
-                "ok", f"{where} is sound. Rooms: {found['rooms']}, unsent: {found['unsent']}."
+                "ok",
+                f"{where} is sound. Rooms: {found['rooms']}, unsent: {found['unsent']}.",
             )
         for problem in problems:
             yield problem
@@ -80,12 +81,15 @@ def _examine(paths: Paths) -> dict[str, Any]:
 
 
 async def bridges(scene: Scene) -> AsyncIterator[Finding]:
-    pid, status = lock.holder(scene.paths), Status.read(scene.paths.status)
+    pid, status = lock.holder(scene.paths), scene.bridge
     kept = scene.service
     if pid is None:
-        yield Finding("warn", "No bridge is running with this config.", f"Start it: {_KEEP}")
-    elif status and status.pid == pid and status.state not in (State.OK, State.STARTING):
-        yield Finding("fail", f"The bridge, process {pid}, is not connected.", status.reason)
+        yield Finding(
+            "warn", "No bridge is running with this config.", advice.how_to_start(scene.paths)
+        )
+    elif status and status.state not in (State.OK, State.STARTING):
+        says = f"The bridge, process {pid}, is not connected. It connects once this is mended."
+        yield Finding("fail", says, status.reason)
     elif kept.pid and kept.pid != pid and kept.config == scene.paths.config:
         says = f"The login service is waiting for another bridge, process {pid}, to end."
         yield Finding("warn", says, "Stop that one, and the service takes over.")

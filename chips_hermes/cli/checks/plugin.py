@@ -7,7 +7,7 @@ from chips_hermes.base.display import shown
 from chips_hermes.base.wire import Tolerant
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes import plugin
+from chips_hermes.hermes import advice, plugin
 from chips_hermes.hermes.client import Client
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.profile import Profile
@@ -15,7 +15,10 @@ from chips_hermes.hermes.runs import Abilities
 from chips_hermes.hermes.settings import Settings
 from chips_hermes.hermes.setup.plugin import PluginEnabled, lacking
 
-_COST = "There are no questions, the dial is off, and commands do not start in the agent's folder."
+_COST = (
+    "Without it an agent cannot ask you questions, Chips cannot set how much it may do unasked, "
+    "and its commands do not start in its folder."
+)
 _SETUP = "Run: chips-hermes setup"
 _SANDBOXES = ("docker", "singularity", "modal", "daytona", "vercel_sandbox")
 
@@ -53,7 +56,7 @@ async def installed(scene: Scene) -> AsyncIterator[Finding]:
             faults.append(Finding("warn", says, "Run the bridge on that machine to have them."))
         elif not faults and health.pid and not is_loaded:
             says = f"Hermes at {profile.url} has not loaded the plugin that is installed."
-            faults.append(Finding("fail", says, "Run: chips-hermes gateway restart"))
+            faults.append(Finding("fail", says, f"Run: {advice.restart_command(profile)}"))
         ok = Finding("ok", f"Hermes at {profile.url} has version {__version__} of the plugin.")
         for finding in faults or [ok]:
             yield finding

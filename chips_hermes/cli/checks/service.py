@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator, Iterator
 
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
+from chips_hermes.cli import advice
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.config import Config
+from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.home import find_home
 from chips_hermes.service import installed
 from chips_hermes.service.copy import MAKE_AGAIN, PYTHON_GONE, Copy
@@ -20,7 +22,7 @@ async def login_service(scene: Scene) -> AsyncIterator[Finding]:
     found = scene.service
     file = shown(found.file)
     if found.whose is None:
-        yield Finding("warn", "No login service is installed.", f"Install it: {_KEEP}")
+        yield _not_installed(scene)
     elif found.whose is Whose.NODE:
         says = f"{file} is the Node bridge's service. Two bridges with one key answer twice."
         yield Finding("fail", says, f"Replace it: {_KEEP}")
@@ -42,6 +44,17 @@ async def login_service(scene: Scene) -> AsyncIterator[Finding]:
             )
         for finding in out_of_reach(system, scene.paths, scene.config):
             yield finding
+
+
+def _not_installed(scene: Scene) -> Finding:
+    says = "No login service is installed, so nothing starts the bridge when you log in."
+    if error := advice.no_login_service():
+        return Finding("warn", f"No login service is installed. {error.cause}", error.fix)
+    try:
+        scene.kept  # noqa: B018 (it raises if Chips has not been joined)
+    except BridgeError:
+        return Finding("warn", says, f"Joining Chips installs it: {_KEEP} LINK")
+    return Finding("warn", says, f"Install it: {_KEEP}")
 
 
 def _how_it_runs(found: installed.ServiceState) -> Finding:

@@ -12,6 +12,7 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -19,11 +20,13 @@ from urllib.parse import urlsplit
 from filelock import lock_descriptor
 
 from chips_hermes.base import lock
-from chips_hermes.base.net import is_loopback
+from chips_hermes.base.display import shown
 from chips_hermes.base.paths import write_private
+from chips_hermes.base.status import State
 from chips_hermes.errors import BridgeError, HermesError
-from chips_hermes.hermes import command
+from chips_hermes.hermes import advice, command
 from chips_hermes.hermes.gateway import activity, launch, own_service
+from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.hermes.settings import api_servers
 
@@ -60,12 +63,34 @@ class LocalGateway:
 
     @property
     def local(self) -> bool:
-        return self._profile.gateway_home is not None and is_loopback(self._profile.gateway)
+        return advice.is_local(self._profile)
 
     @property
     def stopped(self) -> bool:
         """Whether it was stopped with `gateway stop`, and has not been seen running since."""
         return self._stopped.exists()
+
+    def advised(self, health: Health, *, managed: bool) -> Health:
+        """Say what is being done about a gateway that is down, in place of advising it.
+
+        `managed` is whether a bridge is calling `ensure`.
+        """
+        if not self.local or health.state is not State.UNREACHABLE or health.is_stuck:
+            return health
+        if self.stopped:
+            return replace(health, fix=f"Someone stopped it, so it is left down. {health.fix}")
+        if managed and self.trouble:
+            return replace(health, fix=f"The bridge could not start it. {self.trouble}")
+        if managed:
+            return replace(health, fix="The bridge is starting it.")
+        if self._is_being_changed():
+            return replace(health, fix="It is being started.")
+        return health
+
+    def _is_being_changed(self) -> bool:
+        with suppress(OSError), lock.opened(self._home) as descriptor:
+            return not lock_descriptor(descriptor, blocking=False)
+        return False
 
     async def running(self) -> bool:
         """Whether its process is there, even with the API server off."""
@@ -201,7 +226,8 @@ class LocalGateway:
 
     @property
     def _read_log(self) -> str:
-        return f"See {self._home / 'logs' / 'gateway.log'}, then run: chips-hermes gateway restart."
+        file = shown(self._home / "logs" / "gateway.log")
+        return f"Correct what {file} complains of, then run: chips-hermes gateway restart."
 
     async def _port_is_open(self) -> bool:
         try:

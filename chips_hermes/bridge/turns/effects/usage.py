@@ -25,7 +25,8 @@ async def read_usage(context: TurnContext, _: object) -> UsageRead:
             if turn.run.delegated and read:
                 subagents = await sessions.subagents(client, read[-1].id, turn.run.asked_at)
     except (TimeoutError, HermesError) as error:
-        log.info("The cost of turn %s could not be read: %s", turn.id, error)
+        why = str(error) or f"{client.name} did not answer within {_WITHIN:.0f} s."
+        log.info("The cost of turn %s could not be read: %s", turn.id, why)
 
     billed = (turn.run.billed if turn.session else context.conversation.billed) or {}
     parts = [

@@ -1,0 +1,49 @@
+"""Names the turns that are going, before a command ends or interrupts them."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from chips_hermes.base.display import printable, quoted
+from chips_hermes.base.paths import Paths
+from chips_hermes.cli import running_bridge
+
+_SHOWN = 20
+_OTHER_WORK = "any other work that Hermes has going, such as a job or another chat"
+
+
+def named(report: Mapping[str, Any], gateways: Collection[str] | None = None) -> list[str]:
+    """Give a line for each turn that is going, or for each that has a run on these gateways."""
+    agents = {agent.get("id"): agent for agent in report["agents"]}
+    # Main answers where the harness itself is in a room.
+    main: Mapping[str, Any] = next(iter(report["agents"]), {})
+    going, lines = report.get("going", []), []
+    for turn in going:
+        agent = agents.get(turn["agent_id"], main)
+        gateway = agent.get("url", "").partition("/p/")[0]  # Only a running bridge knows it.
+        if gateways is None or (turn["in_hermes"] and (not gateway or gateway in gateways)):
+            name = agent.get("name_in_chips") or agent.get("name") or "An agent"
+            lines.append(printable(f"{name}: {quoted(' '.join(turn['goal'].split()))}"))
+    unnamed = report.get("turns", 0) - len(going) + len(lines[_SHOWN:])
+    return [*lines[:_SHOWN], *([f"{unnamed} not named here"] if unnamed > 0 else [])]
+
+
+def say_ended_by(doing: str, paths: Paths, gateways: Collection[str]) -> bool:
+    """Print what stopping these gateways ends, and say whether a turn in Chips is among it."""
+    report = running_bridge.report(paths)
+    if report["state_error"]:
+        print(f"{doing} ends any turn that is going in Chips, and {_OTHER_WORK}.")
+    elif lines := named(report, gateways):
+        _list(f"{doing} ends these turns in Chips, and {_OTHER_WORK}:", lines)
+        return True
+    else:
+        print(f"{doing} ends no turn in Chips. It does end {_OTHER_WORK}.")
+    return False
+
+
+def say_if_going(heading: str, paths: Paths) -> None:
+    if lines := named(running_bridge.report(paths)):
+        _list(heading, lines)
+
+
+def _list(heading: str, lines: list[str]) -> None:
+    print(heading, *(f"  {line}" for line in lines), sep="\n")
