@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Collection
 
-from chips_hermes.base.display import quoted
 from chips_hermes.base.status import State
 from chips_hermes.bridge.control import stored
 from chips_hermes.bridge.control.report import Report
@@ -66,7 +65,7 @@ class Restart:
         for turn in stored.turns(self._runtime.db.rows):
             connection = self._report.roster.connection_in(turn.conversation)
             if turn.in_hermes and connection and connection.profile.gateway in gateways:
-                log.info("The restart ends the turn %s.", quoted(turn.goal))
+                log.info("The restart ends the turn %s.", turn.id)
                 with failures.change("Telling a room of a restart"):
                     key = ids.derive("restart", turn.id)
                     failures.tell_room(turn.conversation, key, _ENDS_THIS_TURN)
