@@ -31,9 +31,10 @@ class Systemd(Supervisor):
         if _absent():
             raise ServiceError(
                 "This machine does not run systemd, so it has no login service to keep the bridge.",
-                "Run `chips-hermes start LINK` once, then have your own supervisor (a container, "
-                "runit, cron's @reboot) run: chips-hermes start --service. On WSL, set "
-                "systemd=true under [boot] in /etc/wsl.conf and run: wsl --shutdown.",
+                "Join with `chips-hermes start LINK`, if you have not yet. Then have your own "
+                "supervisor (a container, runit, cron's @reboot) run: chips-hermes start "
+                "--service. On WSL, set systemd=true under [boot] in /etc/wsl.conf and run: "
+                "wsl --shutdown.",
             )
         raise ServiceError(
             f"Your systemd user manager cannot be reached, as after su or sudo. {complaint(probe)}",
