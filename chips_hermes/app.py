@@ -137,7 +137,7 @@ class _App:
         self._waiting = WaitingWork(runtime, history, authorization, outbox, turns)
         people = People(runtime, chips, directory, authorization, self._waiting)
         dial = Dial(runtime, config.credentials, directory)
-        turns.terms_in = partial(RoomTerms, config, conversations, workplaces, dial)
+        turns.terms_in = partial(RoomTerms, config, runtime.hooks, conversations, workplaces, dial)
         # Before the briefs, which tell the plugin what it has read.
         dial_reader = DialReader(runtime, chips, directory, workplaces, turns.queue, dial)
         self._registration = Registration(runtime, config, chips, directory, outbox)
@@ -169,6 +169,7 @@ class _App:
             router=router,
             authorization=authorization,
             control=control,
+            tools=self._plugin.tools,
             doctor_checks=queries.checks,
         )
         for feature in features(config.disable):

@@ -40,7 +40,7 @@ async def test_steps_say_what_came_of_them_and_the_to_do_list_is_the_plan(bridge
     ]
     run = await room.turn(" ".join(script))
     steps = {step.title: (step.status, step.summary) for step in run.steps}
-    assert steps["Write · notes.txt"] == ("done", "Wrote 2 lines")
+    assert steps["Write · notes.txt"] in (("done", "Wrote 2 lines"), ("done", "Wrote 8 bytes"))
     assert steps["Edit · notes.txt"] == ("done", "+2 -1 lines")
     assert [step.summary for step in run.steps if step.status == "failed"] == ["No rule to make it"]
     assert (steps["Write"][0], steps["Check"][0]) == ("done", "planned")

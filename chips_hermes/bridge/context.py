@@ -14,6 +14,7 @@ from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.outbox.collect_files import FileCollector
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.outbox.spool import Spool
+from chips_hermes.bridge.plugin_host.tools import Tools
 from chips_hermes.bridge.runtime.housekeeping import Housekeeping
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
@@ -43,4 +44,5 @@ class FeatureContext:
     router: Router
     authorization: Authorization
     control: ControlServer
+    tools: Tools
     doctor_checks: list[Callable[[], Iterable[Problem]]]

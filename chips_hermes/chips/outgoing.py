@@ -94,6 +94,7 @@ class Post(Outgoing):
     type: str = "message.post"
     text: Annotated[str, within(text.MESSAGE_LIMIT)]
     parcels: tuple[Parcel, ...] | None = None  # Goes out as `upload_ids` and `replaces`.
+    change: str | None = None  # A commit of the room's project, which is shown with it.
     heartbeat: Literal[True] | None = None
 
 

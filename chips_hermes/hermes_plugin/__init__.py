@@ -4,9 +4,10 @@ It runs in Hermes's interpreter, so it uses only the standard library. It acts o
 runs, and in the agents that work for them.
 """
 
+from functools import partial
 from typing import Any
 
-from . import calls, link, questions, runs, usage
+from . import calls, link, offering, questions, relay, runs, usage
 
 
 def register(ctx: Any) -> None:
@@ -19,4 +20,6 @@ def register(ctx: Any) -> None:
     ctx.register_hook("pre_api_request", usage.calling_the_model)
     ctx.register_hook("post_api_request", usage.model_answered)
     ctx.register_tool(questions.NAME, "chips", questions.SCHEMA, questions.ask)
+    for tool in offering.every_tool().values():
+        ctx.register_tool(tool.name, "chips", tool.schema, partial(relay.call, tool))
     link.note_loaded()

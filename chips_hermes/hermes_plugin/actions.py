@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from . import host
+from . import host, offering
 
 # The highest level of the dial at which each needs a yes.
 READ, WRITE, MATTERS = 0, 1, 2
@@ -70,6 +70,7 @@ class Action(NamedTuple):
 def is_known(tool: str) -> bool:
     """Say whether a tool has a class of its own. Any other, such as an MCP server's, is a write."""
     named = tool in _READS or tool in _KINDS or tool in _LOOKING
+    named = named or tool in offering.every_tool()
     return named or any(names.fullmatch(tool) for names in (_WRITES, *_RISKS.values()))
 
 
@@ -82,6 +83,8 @@ def action_of(tool: str, arguments: dict[str, Any]) -> Action:
         return Action("shell.exec", MATTERS if danger or _is_grave(command) else WRITE, (), danger)
     if tool in _READS:
         return Action(_READS[tool], READ)
+    if (ours := offering.every_tool().get(tool)) and ours.reads:
+        return Action(f"{name}.view", READ)
     if verbs and verbs <= set(_LOOKING.get(tool, ())):
         return Action(f"{name}.list", READ)
     for risk, names in _RISKS.items():

@@ -91,9 +91,9 @@ class Link:
             self._silent_until = time.monotonic() + _LEAVE_ALONE_FOR
         return {}
 
-    def ask(self, message: Message) -> Message:
-        """Wait for a person, across any restart of the bridge. Empty if no answer comes."""
-        deadline = time.time() + self.brief["wait"]
+    def ask(self, message: Message, wait: float | None = None) -> Message:
+        """Wait for an answer, across any restart of the bridge. Empty if no answer comes."""
+        deadline = time.time() + (wait or self.brief["wait"])
 
         def waiting() -> bool:
             return time.time() < deadline and not host.interrupted()

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from . import host, tuning
+from . import host, offering, tuning
 from .link import Link
 
 # The bridge writes the first in a run's input, and the second in its instructions.
@@ -104,7 +104,8 @@ def around_the_model(request: Any, next_call: Callable[[Any], Any], **ids: Any) 
     if isinstance(place, Run):
         _keep("task", turn.task, place)
         _keep("session", turn.session, place)
-    return next_call(request)
+    offered = place.link.brief.get("tools", ()) if isinstance(place, Run) else ()
+    return next_call(offering.narrowed(request, offered))
 
 
 def delegated(child_session_id: str = "", **_: object) -> None:

@@ -384,7 +384,7 @@ def _collect_files(transition: Transition) -> None:
     turn.phase, said = Phase.COLLECTING_FILES, endings.said(turn)
     if turn.paused:
         transition.do(effects.Hold())
-    elif replies.is_plain(said):
+    elif replies.is_plain(said) and not transition.terms.needs_finishing():
         _files_collected(transition, inputs.FilesCollected(replies.compose(said)))
     else:
         transition.do(effects.CollectFiles())
@@ -415,6 +415,8 @@ def _release(transition: Transition) -> None:
 def _files_collected(transition: Transition, collected: inputs.FilesCollected) -> None:
     turn = transition.turn
     endings.post_reply(transition, collected.reply)
+    if collected.change and transition.events and isinstance(last := transition.events[-1], Post):
+        transition.events[-1] = last.model_copy(update={"change": collected.change})
     if turn.origin != CHAT:
         turn.reply = endings.said(turn, with_last_words=not collected.reply.held_a_call)
     _read_usage(transition)

@@ -207,6 +207,7 @@ class SteerTaken(BridgeInput):
 @dataclass(frozen=True)
 class FilesCollected(BridgeInput):
     reply: Reply
+    change: str | None = None  # A commit of the room's project.
 
 
 @dataclass(frozen=True)

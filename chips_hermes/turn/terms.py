@@ -8,6 +8,10 @@ class Terms:
         """Give the agent's folder, if it is known."""
         return ""
 
+    def needs_finishing(self) -> bool:
+        """Say whether a feature has work to do before a reply is posted."""
+        return False
+
     def approvers(self, asker: str) -> tuple[str, ...] | None:
         """Name who may answer a card of a turn that `asker` began. None leaves it to the owner."""
         return None

@@ -7,6 +7,7 @@ from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.dial import Dial
 from chips_hermes.bridge.runtime.config import RuntimeConfig
+from chips_hermes.bridge.runtime.hooks import Hooks
 from chips_hermes.config import ASKER
 from chips_hermes.errors import ConfigError
 from chips_hermes.turn.terms import Terms
@@ -19,6 +20,7 @@ class RoomTerms(Terms):
     """Reads one conversation's terms from the config, the dial and its standing yeses."""
 
     config: RuntimeConfig
+    hooks: Hooks
     conversations: Conversations
     workplaces: Workplaces
     dial: Dial
@@ -28,6 +30,9 @@ class RoomTerms(Terms):
         with suppress(ConfigError):
             return str(self.workplaces.context(self.conversation).folder)
         return ""
+
+    def needs_finishing(self) -> bool:
+        return any(finisher.has_work(self.conversation) for finisher in self.hooks.finishers)
 
     def approvers(self, asker: str) -> tuple[str, ...] | None:
         named = self.config.approvers

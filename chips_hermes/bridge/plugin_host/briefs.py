@@ -95,6 +95,7 @@ class Briefs:
             "standing": "open",
             "dial": self._dial_name,
             "room": space,
+            "tools": self._server.tools.names(),
             # A released plugin reads the names from here on, and takes its level from them.
             "turn": turn.id,
             "leg": turn.run.index,

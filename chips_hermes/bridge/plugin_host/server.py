@@ -13,6 +13,7 @@ from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.records import Compaction, Conversations, Reading
 from chips_hermes.bridge.inbound.dial import Dial
 from chips_hermes.bridge.outbox.outbox import Outbox
+from chips_hermes.bridge.plugin_host.tools import Answer, Relayed, Tools, refused
 from chips_hermes.bridge.runtime.line_server import LineServer
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
@@ -27,6 +28,7 @@ from chips_hermes.turn.tool_gates import Verdict
 log = logging.getLogger(__name__)
 
 _COMPACTIONS_KEPT = 50
+_OVER = "The turn is over."
 _UNREADABLE: Verdict = {"why": "the bridge could not read the call"}
 _FAULT: Verdict = {"why": "the bridge met a fault of its own"}
 _TOO_LATE: Verdict = {"why": "nobody gave it in time"}
@@ -46,6 +48,7 @@ class PluginServer:
         turns: TurnDriver,
         dial: Dial,
     ) -> None:
+        self.tools = Tools(runtime.failures)
         self._runtime, self._clock, self._chips = runtime, runtime.clock, chips
         self._conversations, self._history = conversations, history
         self._outbox, self._turns, self._dial = outbox, turns, dial
@@ -67,18 +70,42 @@ class PluginServer:
                 "Remove that folder, then send the message again.",
             ) from None
 
-    async def _answer(self, fields: dict[str, Any] | None) -> Verdict:
+    async def _answer(self, fields: dict[str, Any] | None) -> Answer:
         try:
             if fields is None:
                 raise ValueError
             kind = plugin.KINDS.get(str(fields.get("type")))
             event = kind.model_validate(fields) if kind else None
+            relayed = Relayed.model_validate(fields) if fields.get("type") == "tool" else None
         except ValueError:
             log.warning("The plugin sent what cannot be read.")
             return _UNREADABLE
         with self._runtime.failures.contain("Acting on what the plugin said"):
-            return await self._hear(str(fields.get("turn")), fields.get("leg"), event)
+            turn, run_index = str(fields.get("turn")), fields.get("leg")
+            if relayed:
+                return await self._run_tool(turn, run_index, relayed)
+            return await self._hear(turn, run_index, event)
         return _FAULT
+
+    async def _run_tool(self, turn_id: str, run_index: object, relayed: Relayed) -> Answer:
+        """Run a feature's tool for as long as the run that called it may still act."""
+        conversation = self._history.conversation_of(turn_id) or ""
+
+        def acting() -> Turn | None:
+            turn = self._going(conversation, turn_id, run_index)
+            return None if turn is None or turn.run.halting_since else turn
+
+        if (turn := acting()) is None:
+            return refused(_OVER)
+        async with asyncio.TaskGroup() as group:
+            work = group.create_task(self.tools.run(conversation, turn, relayed))
+            over = group.create_task(
+                self._runtime.changes.until(conversation, lambda: not acting())
+            )
+            await asyncio.wait([work, over], return_when=asyncio.FIRST_COMPLETED)
+            work.cancel()
+            over.cancel()
+        return refused(_OVER) if work.cancelled() else work.result()
 
     async def _hear(self, turn_id: str, run_index: object, event: Event | None) -> Verdict:
         conversation = self._history.conversation_of(turn_id) or ""

@@ -1,7 +1,7 @@
 """The moments at which a part or a feature can join in. A `str` is a conversation's id."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Generic, ParamSpec
+from typing import Any, Generic, ParamSpec, Protocol
 
 from chips_hermes.bridge.runtime.failures import FailurePolicy
 from chips_hermes.chips.events import Message
@@ -27,6 +27,16 @@ class Hook(Generic[P]):
         for listener in self._listeners:
             with self._failures.change(self._work):
                 listener(*args, **kwargs)
+
+
+class Finisher(Protocol):
+    """Has work to do between the end of a run and its reply."""
+
+    def has_work(self, conversation: str) -> bool:
+        """Say at once whether there may be any. If not, the reply does not wait."""
+
+    async def finish(self, conversation: str, turn: Turn) -> str | None:
+        """Do it, perhaps again after a restart, and name the commit that the reply shows."""
 
 
 class Hooks:
@@ -60,6 +70,7 @@ class Hooks:
         self.holds: list[Callable[[str], bool]] = []
         # Before each request for a run. What it returns is added to the request's body.
         self.before_run: list[Callable[[str], Awaitable[dict[str, Any]]]] = []
+        self.finishers: list[Finisher] = []
         # A paragraph for a run's instructions.
         self.instructions: list[Callable[[str], str]] = []
         # What the plugin is to set on the next run: see `hermes_plugin.tuning`.

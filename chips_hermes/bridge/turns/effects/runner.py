@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 from chips_hermes.bridge.directory.records import Conversations
@@ -41,14 +41,14 @@ class EffectRunner:
     ) -> None:
         self._runtime, self._turns = runtime, turns
         self._conversations, self._workplaces = conversations, workplaces
-        self._slots, self._spool = slots, spool
+        self._slots, self._collector, self._spool = slots, collector, spool
         self._contexts: dict[str, TurnContext] = {}
         self._jobs: dict[str, asyncio.Task[None]] = {}
         self._doers: dict[type, Callable[[TurnContext, Any], Awaitable[inputs.Input | None]]] = {
             effects.StartRun: starter.start,
             effects.RepeatRequest: starter.repeat,
             effects.FollowRun: self._follow,
-            effects.CollectFiles: partial(collect.collect_files, collector),
+            effects.CollectFiles: self._collect_files,
             effects.ReadUsage: self._read_usage,
             effects.Hold: self._hold,
             effects.StopRun: control.stop,
@@ -105,6 +105,18 @@ class EffectRunner:
     async def _follow(self, context: TurnContext, effect: effects.FollowRun) -> inputs.Input:
         await self._slots.take(context)  # It has one already, except after a restart.
         return await follow.follow(context, effect)
+
+    async def _collect_files(
+        self, context: TurnContext, effect: effects.CollectFiles
+    ) -> inputs.Input:
+        """Make the reply ready. A finisher that fails costs only its own work."""
+        collected = await collect.collect_files(self._collector, context, effect)
+        change, conversation = None, context.conversation_id
+        for finisher in self._runtime.hooks.finishers:
+            with self._runtime.failures.contain("Finishing a turn", conversation):
+                if finisher.has_work(conversation):
+                    change = await finisher.finish(conversation, context.turn) or change
+        return replace(collected, change=change)
 
     async def _read_usage(self, context: TurnContext, effect: effects.ReadUsage) -> inputs.Input:
         await results.read_results(context)
