@@ -21,10 +21,15 @@ _TRIES = 6
 _PATIENT = httpx.Timeout(180, connect=10)
 
 
-async def download(api: Api, space: str, attachment: Attachment, into: BinaryIO, limit: int) -> str:
-    """Write the attachment's bytes and return their hash. Raises Away or Refused."""
+async def download(
+    api: Api, space: str, attachment: Attachment, into: BinaryIO, limit: int, variant: str = ""
+) -> str:
+    """Write the attachment's bytes and return their hash. Raises Away or Refused.
+
+    With the `variant` "view", they may be of a copy of a picture that Chips made for showing it.
+    """
     try:
-        return await _fetch(api, attachment, attachment.url, into, limit)
+        return await _fetch(api, attachment, attachment.url, into, limit, variant)
     except Refused as refusal:
         if refusal.status != 403:
             raise
@@ -35,14 +40,19 @@ async def download(api: Api, space: str, attachment: Attachment, into: BinaryIO,
         same = version.sha256 is not None and version.sha256 == attachment.sha256
         if same or version.attachment_id == attachment.attachment_id:
             fresh = attachment.model_copy(update={"attachment_id": version.attachment_id})
-            return await _fetch(api, fresh, version.url, into, limit)
+            return await _fetch(api, fresh, version.url, into, limit, variant)
     raise Refused("not_found", "It is no longer among the room's files.")
 
 
-async def _fetch(api: Api, attachment: Attachment, url: str, into: BinaryIO, limit: int) -> str:
+async def _fetch(
+    api: Api, attachment: Attachment, url: str, into: BinaryIO, limit: int, variant: str
+) -> str:
     # Only the signature is taken from the URL, so the key never goes to another origin.
-    signature = urlencode(parse_qsl(url.partition("?")[2]))
-    path = f"/v1/attachments/{segment(attachment.attachment_id)}?{signature}"
+    query = parse_qsl(url.partition("?")[2])
+    if variant:
+        query.append(("variant", variant))
+        attachment = attachment.model_copy(update={"byte_size": None, "sha256": None})
+    path = f"/v1/attachments/{segment(attachment.attachment_id)}?{urlencode(query)}"
     most = limit if attachment.byte_size is None else min(attachment.byte_size, limit)
     digest = hashlib.sha256()
     into.seek(0)

@@ -13,18 +13,18 @@ from chips_hermes.base import lock, redact
 from chips_hermes.base.display import shown
 from chips_hermes.base.textfile import LARGEST, NotText, read_text
 from chips_hermes.errors import ConfigError, HermesError
+from chips_hermes.hermes import project_rules
 from chips_hermes.hermes.settings import Settings
 from chips_hermes.hermes.setup import files
 
 SOUL, PROJECT, USER, MEMORY = "SOUL.md", "AGENTS.md", "USER.md", "MEMORY.md"
-RIVALS = (".hermes.md", "HERMES.md")  # Hermes reads either in place of AGENTS.md.
+RIVALS = project_rules.HERMES_OWN  # Hermes reads either in place of AGENTS.md.
+LIMIT_SETTING = "context_file_max_chars"
 _MEMORIES = {
     MEMORY: ("memory_enabled", "memory_char_limit", 2200),
     USER: ("user_profile_enabled", "user_char_limit", 1375),
 }
 _BETWEEN_ENTRIES = "\n§\n"
-# Hermes cuts the middle out of a longer file: 6% of the window at 4 characters a token, or this.
-_LEAST_LIMIT, _CHARACTERS_A_TOKEN = 20_000, 0.24
 _LOCK_WITHIN = 10.0
 _MEND = "Save the file as UTF-8 on Hermes's machine."
 
@@ -40,6 +40,7 @@ class Place:
     limit: int  # In characters.
     limit_setting: str
     unread: str = ""  # Why Hermes does not read it.
+    project: Path | None = None  # The folder that a link must not lead out of.
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,12 @@ def project_folder(hermes_home: Path) -> Path:
 def places(profile_home: Path, project: Path) -> list[Place]:
     """Raises ConfigError."""
     settings = Settings(profile_home)
-    window = settings.window or 0
-    usual = max(_LEAST_LIMIT, int(window * _CHARACTERS_A_TOKEN))
-    limit = (_count(settings.value("context_file_max_chars"), usual), "context_file_max_chars")
+    limit = (project_rules.limit(settings.value(LIMIT_SETTING), settings.window), LIMIT_SETTING)
     spellings = (project / PROJECT, project / PROJECT.lower())
     rules = next(filter(os.path.lexists, spellings), spellings[0])
     found = [
         Place(SOUL, profile_home / SOUL, *limit),
-        Place(PROJECT, rules, *limit, _why_passed_over(project)),
+        Place(PROJECT, rules, *limit, _why_passed_over(project), project),
     ]
     for name in (USER, MEMORY):
         switch, size, usual = _MEMORIES[name]
@@ -86,9 +85,7 @@ def _count(value: object, usual: int) -> int:
 def _why_passed_over(project: Path) -> str:
     if not os.path.isdir(project):  # noqa: PTH112  Never raises.
         return "Hermes's working folder does not exist. Correct terminal.cwd in config.yaml."
-    upwards = [project, *project.parents]
-    top = next((n for n, each in enumerate(upwards) if os.path.lexists(each / ".git")), 0)
-    for folder in upwards[: top + 1]:
+    for folder in project_rules.upwards(project):
         for name in RIVALS:
             if os.path.lexists(folder / name):
                 return f"Hermes reads the project's {name} in its place."
@@ -99,7 +96,7 @@ def read(place: Place) -> Content:
     """Never raises. A file that does not exist is empty."""
     path = place.path
     # A project may be a stranger's, whose link could lead to any file of the user's.
-    if place.name == PROJECT and not _real(path).is_relative_to(_real(path.parent)):
+    if place.project and not _real(path).is_relative_to(_real(place.project)):
         return Content(why_read_only="It is a link to a file outside the project.")
     with suppress(OSError):
         if path.stat().st_size > LARGEST:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from chips_hermes.chips.events import Context, Line, Message, Named, Quote, Sender
@@ -47,6 +47,9 @@ class File:
     trouble: str = ""  # Why there is no path.
     transcript: str | None = None
     attached: bool = True  # Otherwise it is an earlier file of the room.
+    message: str = ""  # The id of the one that it was fetched for.
+    is_picture: bool = False
+    picture: bytes | None = field(default=None, repr=False)  # If the model is shown it.
 
 
 def instructions(folder: str | None, *more: str) -> str:
@@ -67,31 +70,43 @@ def briefing(
     told: Container[str],
     files: Sequence[File],
     now: float,
+    more: Sequence[str] = (),
 ) -> list[str]:
-    """A turn's paragraphs. `told` holds the messages that the model has had as turns."""
-    message = request.message
-    lines = (catch_up.lines if catch_up else ()) + (message.context.lines if message else ())
+    """Give a turn's paragraphs. `told` holds the messages that the model has had as turns."""
+    messages, newest = request.messages, request.message
+    lines = [line for each in messages for line in each.context.lines]
+    lines[:0] = catch_up.lines if catch_up else ()
     unique = {line.message_id or (line.kind, line.at, line.sender.id): line for line in lines}
-    news = [_line(line) for line in unique.values() if line.message_id not in told]
+    own = {each.message_id for each in messages}
+    news = [
+        _line(line)
+        for line in unique.values()
+        if line.message_id not in own and line.message_id not in told
+    ]
     parts = []
-    if message:
-        (agent,) = message.takers or ("",)
-        rules = message.room.rules.get(agent, "")  # They go with the instructions.
-        parts += [message.exchange.note, message.room.notes.get(agent, "").removesuffix(rules)]
+    if newest:
+        (agent,) = newest.takers or ("",)
+        rules = newest.room.rules.get(agent, "")  # They go with the instructions.
+        parts += [newest.exchange.note, newest.room.notes.get(agent, "").removesuffix(rules)]
     if news:
         parts.append("\n".join(["Meanwhile, in the room:", *news]))
-    if message and message.context.files:
-        names = ", ".join(one_line(file.name) for file in message.context.files)
+    if newest and newest.context.files:
+        names = ", ".join(one_line(file.name) for file in newest.context.files)
         parts.append(f"The room's files, each fetched for you when a message names it: {names}")
-    if message and message.replying_to:
-        parts.append(_answering(message.replying_to))
-    parts.append("\n".join(map(_file, files)))
-    if now - request.at > LATE:
+    if (waited := now - (request.first_at or request.at)) > LATE:
         parts.append(
-            f"This was written {age(now - request.at)} ago, and reaches you only now. Say so, and "
-            "ask before you do anything that may no longer be wanted."
+            f"{'The first of this' if request.first_at else 'This'} was written {age(waited)} ago, "
+            "and reaches you only now. Say so, and ask before you do anything that may no longer "
+            "be wanted."
         )
-    parts.append(spoken(message.sender, message.text) if message else request.words)
+    parts += [*more, request.words]
+    if request.folded and len(messages) > 1:
+        parts.append(f"These {len(messages)} messages came while you worked. Answer them as one.")
+    for message in messages:
+        if message.replying_to:
+            parts.append(_answering(message.replying_to))
+        parts.append("\n".join(_file(each) for each in files if each.message == message.message_id))
+        parts.append(spoken(message.sender, message.text))
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -177,5 +192,9 @@ def _answering(quote: Quote) -> str:
 def _file(file: File) -> str:
     kind = "Attached" if file.attached else "The room's file"
     where = f"is saved at {file.path}" if file.path else f"was not fetched: {file.trouble}"
+    if file.picture:
+        where = f"is shown with this message{f', and {where}' if file.path else '.'}"
+    elif file.is_picture and file.path:
+        where += "\nIt is not shown with this message. To see it, call vision_analyze."
     said = f"\nIt is a voice note:\n{quoted(file.transcript)}" if file.transcript else ""
     return f'{kind} "{one_line(file.name)}" {where}{said}'

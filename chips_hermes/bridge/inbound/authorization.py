@@ -7,7 +7,8 @@ from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.chips.events import Sender
 from chips_hermes.chips.text import one_line
-from chips_hermes.config import ALL_BUT_GUESTS
+from chips_hermes.config import ALL_BUT_GUESTS, ASKER
+from chips_hermes.errors import BridgeError
 from chips_hermes.store.database import Database
 from chips_hermes.store.table import Schema, Table
 
@@ -17,6 +18,7 @@ _REFUSAL = (
     'Ask one of them, or have your role added to "allow" in the bridge\'s config.'
 )
 _NOT_TAKEN = "I could not take that answer. "
+_APPROVERS = {"owner": "my owner", ASKER: "whoever asked for the work"}
 _STRANGER = "Chips has not told me your role yet. Write it as a message."
 
 
@@ -73,6 +75,25 @@ class Authorization:
         if sender.workspace_role is None:
             return sender.kind == "person" and self._config.allow >= ALL_BUT_GUESTS
         return sender.workspace_role in self._config.allow
+
+    def require_approver(self, sender: Sender, asker: str) -> None:
+        """Raise BridgeError unless the config's `approvers` lets this person answer a card.
+
+        There "owner" is the harness's owner, and `asker` is who asked for the work at issue.
+        """
+        person, approvers = sender.participant_id, self._config.approvers
+        role = self._people.unchecked(person).get("role")
+        counts_as = {role} - {"owner", ASKER}
+        if person == self._directory.harness.owner:
+            counts_as.add("owner")
+        if person == asker:
+            counts_as.add(ASKER)
+        if not (sender.kind == "person" and person and counts_as & approvers):
+            who = " or ".join(_APPROVERS.get(each, f"any {each}") for each in sorted(approvers))
+            raise BridgeError(
+                f"Only {who} can do that.",
+                'Ask them, or have your role added to "approvers" in the bridge\'s config.',
+            )
 
     def admit(self, conversation: Conversation, sender: Sender, *, sure: bool = False) -> bool:
         """Say whether someone may give work. One who may not is told why, once in each room.

@@ -1,11 +1,11 @@
 """What people and agents write: messages, their edits, and feedback on a reply."""
 
-import re
-
 from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.records import Address, Conversation
 from chips_hermes.bridge.inbound.authorization import Authorization
+from chips_hermes.bridge.inbound.commands import RoomCommands
+from chips_hermes.bridge.inbound.edits import Edits
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.inbound.waiting_work import WaitingWork
 from chips_hermes.bridge.outbox.outbox import Outbox
@@ -13,7 +13,7 @@ from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.bridge.turns.queue import LAST
-from chips_hermes.chips import events, ids, text
+from chips_hermes.chips import events, ids
 from chips_hermes.chips.events import Message
 from chips_hermes.errors import BridgeError
 from chips_hermes.turn import core, inputs, prompt
@@ -26,7 +26,7 @@ _HELD = (
 
 
 class Messages:
-    """Makes a turn of each message for an agent, if its sender may give one."""
+    """Makes a turn or a command of each message for an agent, if its sender may give one."""
 
     def __init__(
         self,
@@ -38,14 +38,17 @@ class Messages:
         outbox: Outbox,
         turns: TurnDriver,
         waiting: WaitingWork,
+        commands: RoomCommands,
     ) -> None:
         self._runtime, self._chips, self._directory = runtime, chips, directory
         self._history, self._authorization = history, authorization
         self._outbox, self._turns, self._waiting = outbox, turns, waiting
+        self._commands = commands
+        self._edits = Edits(directory.conversations, turns, commands)
 
     def listen(self, router: Router) -> None:
         router.on(Message, self._on_message, self._fail_its_turns)
-        router.on(events.Amended, self._on_amended)
+        router.on(events.Amended, self._edits.on_amended)
         router.on(events.Feedback, self._on_feedback)
 
     def _on_message(self, message: Message) -> None:
@@ -94,25 +97,16 @@ class Messages:
         self._runtime.hooks.message_taken.fire(conversation.id, message)
         # A message that is handed to an agent again is a turn of its own.
         cause = message.id if message.handed else message.message_id
-        request = Request(
-            turn=ids.derive("run", conversation.id, cause),
-            at=self._chips.time_of(message),
-            goal=text.clip(prompt.goal(message), 4000),
-            kind="fresh" if _asks_for_a_fresh_start(message) else "message",
-            message=message,
-        )
-        self._turns.add(conversation.id, request)
+        turn, at = ids.derive("run", conversation.id, cause), self._chips.time_of(message)
+        self._commands.submit(conversation.id, self._commands.request_for(message, turn, at))
 
     def _let_overhear(self, message: Message) -> None:
+        if message.working_turns and self._commands.is_command(message):
+            return
         for working in message.working_turns:
             if conversation := self._history.conversation_of(working.run_id):
                 words = inputs.Steered(message.message_id, prompt.overheard(message), "overhear")
                 self._turns.feed(conversation, words, working.run_id)
-
-    def _on_amended(self, event: events.Amended) -> None:
-        words = event.text if event.type == "message.edited" else None
-        for conversation in self._directory.conversations.in_space(event.space_id):
-            self._turns.amend(conversation.id, event.message_id, words)
 
     def _on_feedback(self, feedback: events.Feedback) -> None:
         note = feedback.text if feedback.kind == "correction" else ""
@@ -133,12 +127,3 @@ class Messages:
             )
             self._turns.add(authors[0].id, request, LAST)
             self._waiting.note(request.turn, sender.participant_id)
-
-
-def _asks_for_a_fresh_start(message: Message) -> bool:
-    words = message.text
-    if "/new" not in words or message.attachments or message.sender.kind != "person":
-        return False
-    for member in sorted(message.room.members, key=lambda member: -len(member.name)):
-        words = words.replace(f"@{member.name}", "")
-    return re.sub(r"(?<!\S)@\S+", "", words).strip() == "/new"

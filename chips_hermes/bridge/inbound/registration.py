@@ -15,6 +15,7 @@ from chips_hermes.chips import api
 log = logging.getLogger(__name__)
 
 _HELLO = "Hello, I'm {name}, and I'm connected. Ask me anything, or send me a file."
+_HELP = " Send `!help` to see my commands."
 
 
 class Registration:
@@ -80,6 +81,8 @@ class Registration:
                 main = directory.standing_for(self._config.main)
                 conversation = directory.enter((main and main.id) or harness.id, space)
                 words = _HELLO.format(name=(main or self._config.main).name)
+                if "commands" not in self._config.disable:
+                    words += _HELP
                 self._outbox.post(conversation.id, f"{harness.id}:hello", words)
                 harness.owes_hello = None
                 directory.save_harness()

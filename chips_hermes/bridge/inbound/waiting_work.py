@@ -3,15 +3,16 @@
 from contextlib import suppress
 
 from chips_hermes.base.record import Record
-from chips_hermes.bridge.directory.history import History, Outcome
+from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.inbound.authorization import Authorization
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import events, ids
+from chips_hermes.chips.events import Message
 from chips_hermes.store.table import BadRecord, Schema, Table
-from chips_hermes.turn import inputs
+from chips_hermes.turn import folding
 from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Phase, Turn
 
@@ -79,27 +80,38 @@ class WaitingWork:
                 if self._is_barred(request):
                     barred[entry] = request
         begun = barred.pop(current.entry, None) if current else None
-        for entry, request in barred.items():
-            queue.remove(entry)
-            self._givers.remove(request.turn)
-            self._history.set_outcome(
-                request.turn, Outcome(origin=request.origin, status="stopped")
-            )
-        if barred:
+        dropped = [request.turn for request in barred.values()]
+        if begun and current and (allowed := self._allowed_part(conversation, current, begun)):
+            self._turns.rewrite(conversation, current.entry, folding.holding(begun, allowed))
+            dropped += [each.message_id for each in begun.messages if each not in allowed]
+            begun = None
+        if dropped:
             what, it = (
-                ("a message", "it") if len(barred) == 1 else (f"{len(barred)} messages", "them")
+                ("a message", "it") if len(dropped) == 1 else (f"{len(dropped)} messages", "them")
             )
-            key = ids.derive("barred", barred[min(barred)].turn)
+            key = ids.derive("barred", dropped[0])
             self._outbox.post(conversation, key, _DROPPED.format(what=what, it=it))
-        # Last, since the end of a turn begins the next.
+        # From the back of the queue, since taking out the first begins the next.
+        for entry, request in reversed(barred.items()):
+            self._givers.remove(request.turn)
+            self._turns.withdraw(conversation, entry, _NOT_STARTED)
         if begun and current and _is_unasked(current):
-            self._turns.feed(conversation, inputs.GaveUp(_NOT_STARTED))
+            self._turns.withdraw(conversation, current.entry, _NOT_STARTED)
+
+    def _allowed_part(self, conversation: str, turn: Turn, request: Request) -> list[Message]:
+        """List the messages with which a folded turn can go on."""
+        if request.words or not self._turns.can_change(conversation, turn.entry):
+            return []
+        return [each for each in request.messages if not self._is_barred_writer(each)]
 
     def _is_barred(self, request: Request) -> bool:
         if request.message:
-            return self._authorization.bars(request.message.sender.participant_id)
+            return any(map(self._is_barred_writer, request.messages))
         giver = self._givers.get(request.turn)
         return giver is not None and self._authorization.bars(giver.person)
+
+    def _is_barred_writer(self, message: Message) -> bool:
+        return self._authorization.bars(message.sender.participant_id)
 
 
 def _is_unasked(turn: Turn) -> bool:

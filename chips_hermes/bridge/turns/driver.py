@@ -28,7 +28,6 @@ from chips_hermes.turn.transition import Transition
 ACTIVE_TURNS = Schema("active_turns", Turn)
 LONGEST_QUEUE = 500
 _FULL = f"This room has {LONGEST_QUEUE} messages waiting. Send this one again when it has fewer."
-_DELETED = "This message was deleted before it was started."
 _MAY_HAVE_RUN = "Some of the work may have been done. Check, then send the message again."
 
 
@@ -46,6 +45,15 @@ class TellEnded(Task):
     conversation: str
     listener: str
     turn: Turn
+
+
+class RunCommand(Task):
+    """A room command whose time has come. `inbound.commands` carries it out."""
+
+    kind = "turns.run_command"
+    work = "A command"
+    conversation: str
+    request: Request
 
 
 class Unreadable(Task):
@@ -69,6 +77,7 @@ class TurnDriver:
         self.queue = RequestQueue(runtime.db)
         self.carry_out: Callable[[str, Transition], None] = lambda *_: None  # Set by the runner.
         self.terms_in: Callable[[str], Terms] = lambda _: Terms()
+        self.folds: Callable[[], bool] = lambda: False  # Whether waiting messages become one turn.
         runtime.tasks.register(Tick, self._tick)
         runtime.tasks.register(TellEnded, self._tell_ended_again)
 
@@ -78,22 +87,17 @@ class TurnDriver:
     def is_busy(self, conversation: str) -> bool:
         return self.queue.first(conversation) is not None
 
+    def knows(self, turn: str) -> bool:
+        return self._history.conversation_of(turn) is not None
+
     def add(self, conversation: str, request: Request, rank: int = IN_ORDER) -> None:
         """Queue a turn. A request that is already known is ignored.
 
         Whoever calls for one hears of its end through `turn_ended`, and `History.outcome` keeps it.
         """
-        now = self._clock.now()
         with self._db.transaction():
-            if not self._history.add_turn(request.turn, conversation, now):
-                return
-            if self.queue.length(conversation) >= LONGEST_QUEUE:
-                refused = core.begin(request, 0, now, _FULL)
-                self._outbox.send(conversation, *refused.events)
-                self._end_unstarted(conversation, refused.turn)
-                return
-            self.queue.add(conversation, request, rank)
-            self._begin_next(conversation)
+            if self._history.add_turn(request.turn, conversation, self._clock.now()):
+                self._enqueue(conversation, request, rank)
 
     def feed(
         self, conversation: str, given: inputs.Input, turn: str | None = None
@@ -130,25 +134,64 @@ class TurnDriver:
                 self._drop(conversation, entry)
         self.feed(conversation, inputs.Stopped())
 
-    def amend(self, conversation: str, message: str, words: str | None) -> None:
-        """Edit a message, or with no words delete it. That counts until Hermes is asked."""
+    def can_change(self, conversation: str, entry: int) -> bool:
+        """Say whether neither Hermes nor a command's handler has been given a request yet."""
         turn = self.current(conversation)
-        for entry in self.queue.about(conversation, message):
-            begun = turn is not None and turn.entry == entry
-            asked = turn and (
-                turn.phase is not Phase.PREPARING or turn.run.index or turn.run.false_starts
-            )
-            if begun and asked:
-                continue
-            request = self.queue.request(entry)
-            if words is not None and request.message:
-                request.message = request.message.model_copy(update={"text": words})
-                request.goal = prompt.goal(request.message)
-                self.queue.rewrite(entry, request)
-            elif begun:
-                self.feed(conversation, inputs.GaveUp(_DELETED))
+        if turn and turn.entry == entry:
+            return turn.phase is Phase.PREPARING and not (turn.run.index or turn.run.false_starts)
+        return not self._runtime.tasks.pending(_subject(self.queue.unchecked(entry).get("turn")))
+
+    def rewrite(self, conversation: str, entry: int, request: Request) -> None:
+        """Replace a request that can still be changed."""
+        self.queue.rewrite(entry, request)
+        if (turn := self.current(conversation)) and turn.entry == entry and request.message:
+            turn.asker = request.message.sender.participant_id
+            self._turns.put(conversation, turn)
+
+    def withdraw(self, conversation: str, entry: int, why: str) -> None:
+        """Take a request back. If Chips shows its turn already, that fails in these words."""
+        if (turn := self.current(conversation)) and turn.entry == entry:
+            self.feed(conversation, inputs.GaveUp(why))
+        else:
+            self._drop(conversation, entry)
+            self._begin_next(conversation)
+
+    def is_unanswered(self, task: RunCommand) -> bool:
+        """Say whether a command has been neither answered, nor taken back, nor made a turn."""
+        turn = task.request.turn
+        return self._history.outcome(turn) is None and not self._is_a_turn(task.conversation, turn)
+
+    def conclude_command(self, task: RunCommand, successor: Request | None) -> None:
+        """End a command, or have a turn take its id and its place."""
+        conversation, turn = task.conversation, task.request.turn
+        entry = self.queue.entry_of(conversation, turn)
+        if successor is None:
+            self._history.set_reached(turn)  # So it is not told to the model as news of the room.
+            self._history.set_outcome(turn, Outcome(origin=CHAT, status="completed"))
+            if entry:
+                self.queue.remove(entry)
+        else:
+            kind = "message" if successor.kind == "command" else successor.kind
+            successor = successor.model_copy(update={"turn": turn, "kind": kind})
+            if entry:
+                self.queue.rewrite(entry, successor)
             else:
-                self._drop(conversation, entry)
+                self._enqueue(conversation, successor, IN_ORDER)
+        self._runtime.changes.notify(conversation)
+        self._begin_next(conversation)
+
+    def _is_a_turn(self, conversation: str, turn: str) -> bool:
+        entry = self.queue.entry_of(conversation, turn)
+        return entry is not None and self.queue.unchecked(entry).get("kind") != "command"
+
+    def _enqueue(self, conversation: str, request: Request, rank: int) -> None:
+        if self.queue.length(conversation) >= LONGEST_QUEUE:
+            refused = core.begin(request, 0, self._clock.now(), _FULL)
+            self._outbox.send(conversation, *refused.events)
+            self._end_unstarted(conversation, refused.turn)
+        else:
+            self.queue.add(conversation, request, rank)
+            self._begin_next(conversation)
 
     def _begin_next(self, conversation: str) -> None:
         while conversation not in self._turns and (entry := self.queue.first(conversation)):
@@ -157,9 +200,17 @@ class TurnDriver:
             except BadRecord as error:
                 self._set_aside(conversation, entry, self.queue.unchecked(entry), error)
                 continue
+            if request.kind == "command":
+                tasks, subject = self._runtime.tasks, _subject(request.turn)
+                if not tasks.pending(subject):
+                    tasks.add(RunCommand(conversation=conversation, request=request), subject)
+                return
+            if self.folds():
+                request = self.queue.fold_into(conversation, entry, request)
             if request.session:
                 with self._conversations.changing(conversation) as record:
                     record.former = list(dict.fromkeys([*record.former, request.session]))
+            self._runtime.hooks.request_begun.fire(conversation, request)
             self._apply(conversation, core.begin(request, entry, self._clock.now()))
 
     def _apply(self, conversation: str, transition: Transition) -> None:
@@ -176,6 +227,8 @@ class TurnDriver:
         self._runtime.changes.notify(conversation)
         if turn.phase is Phase.OVER:
             self._turns.remove(conversation)
+            for folded in self.queue.folded(turn.entry):
+                self._history.set_outcome(folded, _outcome_of(turn))
             self.queue.remove(turn.entry)
             self._end(conversation, turn)
         else:
@@ -193,7 +246,8 @@ class TurnDriver:
                 self._history.add_turn(request.turn, conversation, now)
                 self.queue.add(conversation, request, FIRST)
             case effects.Reached(notes):
-                self._history.set_reached(turn.id)
+                for reached in (turn.id, *self.queue.folded(turn.entry)):
+                    self._history.set_reached(reached)
                 with changing(conversation) as record:
                     record.notes = record.notes[notes:]
                     if turn.run.index == 0 and not turn.session:
@@ -277,6 +331,11 @@ class TurnDriver:
         self.queue.remove(entry)
         task = Unreadable(conversation=conversation, fields=fields)
         self._runtime.failures.keep(task, f"ended:{conversation}", task.work, error)
+
+
+def _subject(turn: object) -> str:
+    """Name the subject of the task that carries out a command from the queue."""
+    return f"command:{turn}"
 
 
 def _outcome_of(turn: Turn) -> Outcome:

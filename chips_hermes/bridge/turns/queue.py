@@ -1,10 +1,13 @@
 """Each conversation's requests, which stay here until their turns have ended."""
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from chips_hermes.store.database import Database
-from chips_hermes.store.table import Schema
+from chips_hermes.store.table import BadRecord, Schema
+from chips_hermes.turn import folding
 from chips_hermes.turn.request import Request
 
 FIRST, IN_ORDER, LAST = -1, 0, 1
@@ -38,9 +41,35 @@ class RequestQueue:
         return fields if isinstance(fields, dict) else {}
 
     def about(self, conversation: str, message: str) -> list[int]:
-        query = "SELECT id FROM queue WHERE conversation = ? AND json_extract(body, ?) = ?"
-        rows = self._db.rows(query, conversation, "$.message.message_id", message)
+        """List the entries that hold a message."""
+        rows = self._db.rows(
+            "SELECT id FROM queue WHERE conversation = ?1 AND ("
+            "json_extract(body, '$.message.message_id') = ?2 OR EXISTS (SELECT 1 FROM "
+            "json_each(body, '$.earlier') WHERE json_extract(value, '$.message_id') = ?2))",
+            conversation,
+            message,
+        )
         return [entry for (entry,) in rows]
+
+    def entry_of(self, conversation: str, turn: str) -> int | None:
+        query = "SELECT id FROM queue WHERE conversation = ? AND json_extract(body, '$.turn') = ?"
+        entry: int | None = self._db.value(query, conversation, turn)
+        return entry
+
+    def folded(self, entry: int) -> list[str]:
+        """List the turns that an entry's has taken the place of."""
+        query = "SELECT value FROM queue, json_each(body, '$.folded') WHERE queue.id = ?"
+        return [turn for (turn,) in self._db.rows(query, entry)]
+
+    def fold_into(self, conversation: str, entry: int, request: Request) -> Request:
+        """Join to the first request the plain messages right behind it, and take those out."""
+        behind = self.entries(conversation, folding.MOST_MESSAGES)[1:]
+        joined = folding.fold(request, self._while_readable(behind))
+        if joined is not request:
+            self.rewrite(entry, joined)
+            for taken in behind[: len(joined.folded)]:
+                self.remove(taken)
+        return joined
 
     def rewrite(self, entry: int, request: Request) -> None:
         body = request.model_dump_json(exclude_defaults=True)
@@ -69,6 +98,10 @@ class RequestQueue:
 
     def is_empty(self) -> bool:
         return self._db.value("SELECT 1 FROM queue LIMIT 1") is None
+
+    def _while_readable(self, entries: list[int]) -> Iterator[Request]:
+        with suppress(BadRecord):  # Such a request is set aside when its time comes.
+            yield from map(self.request, entries)
 
     def _body(self, entry: int) -> str:
         return str(self._db.value("SELECT body FROM queue WHERE id = ?", entry) or "{}")

@@ -17,14 +17,21 @@ TABLES = (
 
 def setup(context: FeatureContext) -> None:
     runtime, turns = context.runtime, context.turns
-    members = Members(runtime.clock, context.directory, context.profiles, context.workplaces)
+    directory, config = context.directory, context.config
+    members = Members(
+        runtime.clock, directory, context.profiles, context.workplaces, lambda: config.shared_folder
+    )
     sync = Sync(runtime, context.chips, members, turns.queue)
+    choices = models.Models(runtime, members, sync)
+    windows = context_windows.ContextWindows(
+        runtime, members, sync, directory.conversations, turns, context.outbox
+    )
+    context.control.add(models.ModelCommand, choices.command)
+    context.control.add(context_windows.CompactCommand, windows.command)
     for setting in (
-        context_files.ContextFiles(runtime, members, sync, context.directory),
-        models.Models(runtime, members, sync),
-        context_windows.ContextWindows(
-            runtime, members, sync, context.directory.conversations, turns
-        ),
+        context_files.ContextFiles(runtime, members, sync, directory),
+        choices,
+        windows,
         heartbeats.Heartbeats(runtime, members, sync, context.chips.live, turns),
         jobs.Jobs(runtime, members, sync, context.chips.api, context.housekeeping),
     ):

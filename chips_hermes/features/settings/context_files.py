@@ -1,4 +1,4 @@
-"""The files that an agent is built from. They are its profile's, so agents share them."""
+"""The files that an agent is built from: its profile's, which agents share, and its folder's."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -13,14 +13,19 @@ from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError, ConfigError
+from chips_hermes.features.settings.folder_files import FolderFiles
 from chips_hermes.features.settings.members import Members
 from chips_hermes.features.settings.setting import Json, Sender, Setting, editable, stamp
 from chips_hermes.hermes import context
 from chips_hermes.hermes.context import Content, Place
 from chips_hermes.hermes.runs import Abilities
 from chips_hermes.store.table import Schema, Table
+from chips_hermes.turn.state import Turn
 
 LARGEST = 65_536  # In bytes: the most that Chips shows.
+_MOST_ROWS, _MOST_NOT_SHOWN = 8, 64
+# The name of Hermes's own, on the page of an agent whose folder has an AGENTS.md too.
+_SHARED_PROJECT = "AGENTS.md (shared)"
 _ROWS = {
     context.SOUL: {"title": "Who it is", "role": "identity"},
     context.PROJECT: {"title": "How it works", "role": "instructions"},
@@ -30,6 +35,11 @@ _ROWS = {
 _READ_NOTE = (
     "Hermes reads these when a conversation starts. An edit made here also reaches one that is "
     "going, with its next turn. Every agent on this Hermes profile has the same files."
+)
+_READ_NOTE_WITH_A_FOLDER = (
+    "Instructions in its folder are read at every turn. Hermes reads the rest when a conversation "
+    "starts, and an edit made here also reaches one that is going. Every agent on this Hermes "
+    "profile shares those."
 )
 _ELSEWHERE = "Hermes's files are on another machine. Edit them there."
 _EDITED = (
@@ -80,33 +90,43 @@ class ContextFiles(Setting):
         self._edits = Table(runtime.db, FILE_EDITS)
         self._told = self.by_agent = Table(runtime.db, EDITS_TOLD)
         self._shelves: dict[ProfileConnection, _Shelf] = {}
+        self._folders = FolderFiles(members)
         runtime.hooks.before_run.append(self._before_run)
+        runtime.hooks.turn_ended["settings.context"] = self._on_turn_ended
 
     def copy(self, owner: str) -> Json:
         member, main = self.members.by_id.get(owner), self._connection(self.members.harness)
         shelf = self._shelf(self._connection(owner))
+        own = self._folders.read(member) if member else {}
         rows, not_shown = [], []
         for name, content in shelf.contents.items():
-            row: Json = {"name": name, **_ROWS[name]}
-            if content.too_large or len(content.text.encode()) > LARGEST:
-                not_shown.append({"name": name, "title": row["title"], "reason": "too_large"})
+            if name in own and not (content.text or content.too_large):
                 continue
-            row |= editable(content.why_read_only) | _about(shelf.places.get(name))
-            if member and member.connection is main and not member.configured:
-                # One note that Hermes makes must not send a copy for each of a thousand agents.
-                rows.append(row | {"shared": name})
-            else:
-                rows.append(row | {"text": content.text, "hash": content.hash})
-        hidden = {"not_shown": not_shown} if not_shown else {}
+            shown_as = _SHARED_PROJECT if name in own else name
+            row: Json = {"name": shown_as, **_ROWS[name], **_about(shelf.places.get(name))}
+            # One note that Hermes makes must not send a copy for each of a thousand agents.
+            shared = member and member.connection is main and not member.configured
+            rows.append(_with_content(row, content, name if shared else None))
+        for name, file in own.items():
+            row = {"name": name, "title": "Its folder's instructions", "role": "instructions"}
+            rows.append(_with_content(row | {"about": file.about}, file.content, None))
+        fitting = [row for row in rows if "editable" in row][:_MOST_ROWS]
+        for row in (row for row in rows if row not in fitting):
+            reason = "count" if "editable" in row else "too_large"
+            not_shown.append({"name": row["name"], "title": row["title"], "reason": reason})
+        rows, hidden = fitting, {"not_shown": not_shown[:_MOST_NOT_SHOWN]} if not_shown else {}
         if member:
-            return {"files": rows, "read_note": _READ_NOTE} | hidden
+            note = _READ_NOTE_WITH_A_FOLDER if own else _READ_NOTE
+            return {"files": rows, "read_note": note} | hidden
         sharing = {"for_new_agents": True, "used_by": len(self.members.on(main))}
         return {"shared": [row | sharing | {"id": row["name"]} for row in rows]} | hidden
 
     async def change(self, owner: str, frame: Json) -> None:
         connection = self._connection(owner)
         name, text, seen = frame.get("name"), frame.get("text"), frame.get("base_hash")
-        if not isinstance(name, str) or name not in _ROWS:
+        member = self.members.by_id.get(owner)
+        own = self._folders.read(member) if member else {}
+        if not isinstance(name, str) or name not in (*_ROWS, *own, _SHARED_PROJECT):
             raise BridgeError("That is not one of Hermes's files.", f"Name {', '.join(_ROWS)}.")
         if not isinstance(seen, str):
             raise BridgeError(
@@ -115,6 +135,10 @@ class ContextFiles(Setting):
             )
         if not isinstance(text, str) or len(text.encode()) > LARGEST:
             raise BridgeError("An edit must be text of at most 64 KB.", "Shorten it.")
+        if name in own:
+            await asyncio.to_thread(context.save, own[name].place, text, seen)
+            return
+        name = context.PROJECT if name == _SHARED_PROJECT else name
         self._refresh(connection)
         shelf = self._shelf(connection)
         if name not in shelf.places:
@@ -133,6 +157,13 @@ class ContextFiles(Setting):
     async def look(self) -> None:
         for connection in self.members.connections:
             self._refresh(connection)
+        self.changed(self._folders.changed_in_turn())
+
+    def _on_turn_ended(self, conversation: str, turn: Turn) -> None:
+        """Look at once at a folder in which a tool may have written."""
+        agent = self._directory.conversations[conversation].agent if turn.tools else None
+        if agent and (member := self.members.by_id.get(agent)):
+            self.changed(self._folders.changed([member]))
 
     async def _before_run(self, conversation_id: str) -> Json:
         """Tell a session of each edit, since Hermes keeps the prompt that it began with."""
@@ -204,6 +235,14 @@ def _read(connection: ProfileConnection, same_places: _Shelf | None = None) -> _
         shelf.stamps[path] = stamp(path)
     shelf.contents = {name: context.read(place) for name, place in shelf.places.items()}
     return shelf
+
+
+def _with_content(row: Json, content: Content, shared: str | None) -> Json:
+    """Add a file's text, or the shared file that has it. One too large for Chips gets neither."""
+    if content.too_large or len(content.text.encode()) > LARGEST:
+        return row
+    text = {"shared": shared} if shared else {"text": content.text, "hash": content.hash}
+    return row | editable(content.why_read_only) | text
 
 
 def _about(place: Place | None) -> Json:

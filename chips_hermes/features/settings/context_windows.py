@@ -3,10 +3,13 @@
 import logging
 
 from chips_hermes.base.record import Record
+from chips_hermes.bridge.control.server import Command, Result
 from chips_hermes.bridge.directory.connection import ProfileConnection
-from chips_hermes.bridge.directory.records import Conversation, Conversations, Reading
+from chips_hermes.bridge.directory.records import Compaction, Conversation, Conversations, Reading
+from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
+from chips_hermes.bridge.turns.queue import FIRST, IN_ORDER
 from chips_hermes.chips import ids
 from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError
@@ -20,8 +23,9 @@ from chips_hermes.features.settings.setting import (
     editable,
     timestamp,
 )
-from chips_hermes.hermes import compression
+from chips_hermes.hermes import compression, sessions
 from chips_hermes.hermes.events import Spent
+from chips_hermes.hermes.runs import Abilities
 from chips_hermes.store.table import Schema, Table
 from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Turn
@@ -32,6 +36,10 @@ _LIMITS = (10, 20, 30, 40, 50, 60, 70)
 _LEAST_TOKENS = 36_000  # Under this, Hermes's own prompt and tools would soon bring it on again.
 _COMPACT = "context_window.compact"
 _WORDS = "This conversation is being compacted. Nobody has written. Reply with only NO_REPLY."
+_UNCHANGED = (
+    "Nothing was compressed: Hermes found too little to sum up, or could not make the summary. "
+    "For a fresh start, send `!new`."
+)
 
 
 class Window(Record):
@@ -42,9 +50,18 @@ class Window(Record):
     compacting_in: str | None = None  # That turn's conversation.
     asked: float = 0  # When it was asked for.
     did: float | None = None  # When the compaction that it brought about happened.
+    tells_room: bool = False  # It was asked for by a command, whose room hears what came of it.
 
 
 WINDOWS = Schema("settings_windows", Window)
+
+
+class CompactCommand(Command):
+    """Compacts a conversation before anything else that waits in it, and tells its room."""
+
+    name = "compact"
+    conversation: str
+    cause: str  # A repeat with the same one does nothing.
 
 
 class ContextWindows(Setting):
@@ -60,9 +77,10 @@ class ContextWindows(Setting):
         sender: Sender,
         conversations: Conversations,
         turns: TurnDriver,
+        outbox: Outbox,
     ) -> None:
         super().__init__(runtime, members, sender)
-        self._conversations, self._turns = conversations, turns
+        self._conversations, self._turns, self._outbox = conversations, turns, outbox
         self._windows = self.by_agent = Table(runtime.db, WINDOWS)
         self._grounds: dict[ProfileConnection, object] = {}
         # By conversation with a turn going: its session's totals before the run.
@@ -116,13 +134,24 @@ class ContextWindows(Setting):
             raise BridgeError(why_not)
         if frame["frame"] == _COMPACT:
             if "compacting" not in copy:
-                self._compact(member, frame[self.id_field])
+                self._compact(member, self.members.conversation(member), frame[self.id_field])
         elif at == limit.get("default"):
             self._set_limit(owner, None)
         elif type(at) is int and at in limit.get("choices", ()):
             self._set_limit(owner, at)
         else:
             raise BridgeError("That is not a limit on offer.", "Pick one of those listed.")
+
+    async def command(self, command: CompactCommand, _: str) -> Result:
+        member = self.members.addressed_in(command.conversation)
+        await member.connection.abilities()
+        if why_not := self._why_not(member):
+            raise BridgeError("I cannot compress this conversation.", why_not)
+        conversation = self._conversations[command.conversation]
+        if await sessions.get(member.connection.client, conversation.session) is None:
+            raise BridgeError("There is nothing to compress yet.")
+        self._compact(member, conversation, command.cause, tells_room=True)
+        return {}
 
     async def look(self) -> None:
         for connection in self.members.connections:
@@ -164,18 +193,22 @@ class ContextWindows(Setting):
             return
         conversation = self._conversations[key]
         if self._window(member.id).turn == turn.id:
-            self._note_compacted(member, conversation)
+            self._note_compacted(member, conversation, turn)
         spent = turn.run.ended.usage if turn.run.ended else None
         measured = turn.run.plugin_active or turn.session
         if spent and spent.input_tokens and before is not None and not measured:
             self._read_from_usage(member, conversation, before, spent)
 
-    def _note_compacted(self, member: Member, conversation: Conversation) -> None:
+    def _note_compacted(self, member: Member, conversation: Conversation, turn: Turn) -> None:
         with self._windows.changing(member.id) as window:
-            did = [each.at for each in conversation.compactions if each.at > window.asked]
-            window.turn, window.compacting_in, window.did = None, None, max(did, default=None)
+            did = [each for each in conversation.compactions if each.at > window.asked]
+            tells_room, window.tells_room = window.tells_room, False
+            window.turn, window.compacting_in, window.did = None, None, did[-1].at if did else None
         if not did:
             log.warning("Compact now changed nothing: Hermes found too little, or failed.")
+        if tells_room and (did or not (turn.stopped or turn.run.failure)):
+            words = _compressed(did[-1]) if did else _UNCHANGED
+            self._outbox.post(conversation.id, f"{turn.id}:compacted", words)
         self.changed([member.id])
 
     def _read_from_usage(
@@ -197,20 +230,31 @@ class ContextWindows(Setting):
             )
         self.changed([member.id])
 
-    def _compact(self, member: Member, change: str) -> None:
-        conversation, now = self.members.conversation(member), self.clock.now()
+    def _compact(
+        self,
+        member: Member,
+        conversation: Conversation | None,
+        change: str,
+        *,
+        tells_room: bool = False,
+    ) -> None:
         if conversation is None or not conversation.present:
             raise BridgeError("This agent is in no room.", "Add it to one first.")
         if conversation.paused:
             raise BridgeError("The agents in its room are paused.", "Let them carry on first.")
-        turn = ids.derive("run", conversation.id, "compact", change)
+        turn, now = ids.derive("run", conversation.id, "compact", change), self.clock.now()
         request = Request(
             turn=turn, at=now, goal="Compact now", kind="heartbeat", words=_WORDS, origin=ORIGIN
         )
+        if tells_room:  # A person is waiting, so it shows as a turn, which can be stopped.
+            request.kind, request.goal = "words", "Compress this conversation"
         with self.db.transaction():
+            if self._turns.knows(turn):
+                return
             with self._windows.changing(member.id, Window()) as window:
                 window.turn, window.compacting_in, window.asked = turn, conversation.id, now
-            self._turns.add(conversation.id, request)
+                window.tells_room = tells_room
+            self._turns.add(conversation.id, request, FIRST if tells_room else IN_ORDER)
 
     def _limit(self, member: Member, window: int) -> Json:
         """Describe the limits. Hermes checks its own first, so only a lower one can hold."""
@@ -224,4 +268,11 @@ class ContextWindows(Setting):
     def _why_not(self, member: Member) -> str:
         if member.connection.profile.home is None:
             return "Hermes is on another machine, where only its own config decides."
+        if Abilities.of(member.connection.health.features).keeps_runs:
+            return "This Hermes lets only its own config decide."
         return "" if self.members.has_plugin(member.connection) else NEEDS_PLUGIN
+
+
+def _compressed(compaction: Compaction) -> str:
+    before = f" from {compaction.before:,}" if compaction.before else ""
+    return f"Compressed this conversation{before} to {compaction.after:,} tokens."

@@ -1,7 +1,9 @@
 """The agents that have a page in Chips, as far as their settings depend on them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from chips_hermes.base.clock import Clock
 from chips_hermes.bridge.directory.connection import ProfileConnection
@@ -9,7 +11,7 @@ from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.records import Agent, Conversation
 from chips_hermes.bridge.directory.workplaces import Workplaces
-from chips_hermes.errors import ConfigError
+from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes import plugin
 
 _PLUGIN_KNOWN_FOR = 60.0
@@ -28,8 +30,14 @@ class Members:
     """Holds every member as it was last read, so that a copy costs no search of the state."""
 
     def __init__(
-        self, clock: Clock, directory: Directory, profiles: Profiles, workplaces: Workplaces
+        self,
+        clock: Clock,
+        directory: Directory,
+        profiles: Profiles,
+        workplaces: Workplaces,
+        shared_folder: Callable[[], Path | None] = lambda: None,
     ) -> None:
+        self._shared_folder = shared_folder
         self._clock, self._directory = clock, directory
         self._profiles, self._workplaces = profiles, workplaces
         self.by_id: dict[str, Member] = {}
@@ -48,7 +56,8 @@ class Members:
         """Read the agents again. Give the members that changed, and the id of every agent."""
         agents = sorted(self._directory.agents.all().values(), key=lambda agent: not agent.lead)
         before = self.by_id
-        self.by_id = {member.id: member for member in map(self._member, agents) if member}
+        with_pages = (agent for agent in agents if agent.id != self.harness)
+        self.by_id = {member.id: member for member in map(self._member, with_pages) if member}
         changed = [key for key, member in self.by_id.items() if before.get(key) != member]
         return changed, set(self._directory.agents.values_of("id"))
 
@@ -57,7 +66,23 @@ class Members:
 
     def speaking_in(self, conversation: str) -> Member | None:
         """Find a conversation's member in the state, since a turn can begin before a connection."""
-        return self._member(self._directory.agent_of(self._directory.conversations[conversation]))
+        agent = self._directory.agent_of(self._directory.conversations[conversation])
+        return self._member(agent)
+
+    def addressed_in(self, conversation: str) -> Member:
+        """Find the member that a command is for. Raises BridgeError."""
+        self._workplaces.connection_in(conversation)  # Says why, if the config has lost it.
+        if (member := self.speaking_in(conversation)) is None:
+            raise BridgeError("This agent is not set up in Chips yet.", "Try again in a moment.")
+        return member
+
+    def folder(self, member: Member) -> Path | None:
+        """Give the folder that it works in, without choosing one for an agent made in Chips."""
+        conversation, agent = self.conversation(member), self._directory.agents.by_id(member.id)
+        if conversation and conversation.folder:
+            return Path(conversation.folder)
+        has_one = agent and (member.configured or agent.folder or self._shared_folder())
+        return self._workplaces.folder(agent) if agent and has_one else None
 
     def conversation(self, member: Member) -> Conversation | None:
         """Find the one that it is in, or else the last that it had."""
@@ -72,8 +97,8 @@ class Members:
         return loaded
 
     def _member(self, agent: Agent) -> Member | None:
-        """Give None for an agent that has no page in Chips, or no Hermes."""
-        if agent.id and agent.id != self.harness:
+        """Give None for an agent that Chips does not know yet, or that has no Hermes."""
+        if agent.id:
             with suppress(ConfigError):
                 configured = agent.origin is not None and not agent.is_copy
                 connection, model = (

@@ -5,6 +5,7 @@ import logging
 from dataclasses import dataclass
 
 from chips_hermes.base.record import Record
+from chips_hermes.bridge.control.server import Command, Result
 from chips_hermes.bridge.directory.connection import ProfileConnection
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.chips.text import in_brief, units
@@ -46,6 +47,15 @@ class Choice(Record):
 CHOICES = Schema("settings_models", Choice)
 
 
+class ModelCommand(Command):
+    """Describes the model of a conversation's agent, after changing it if `model` is given."""
+
+    name = "model"
+    conversation: str
+    model: str = ""  # An id, in any letter case, or "default" to drop the agent's own choice.
+    effort: str | None = None
+
+
 class Models(Setting):
     """Shows what each profile offers, and has each run ask for its agent's choice."""
 
@@ -63,8 +73,25 @@ class Models(Setting):
 
     def copy(self, owner: str) -> Json | None:
         member = self.members.by_id[owner]
-        if (offer := self._offers.get(member.connection)) is None:
-            return None
+        offer = self._offers.get(member.connection)
+        return self._describe(member, offer) if offer else None
+
+    async def change(self, owner: str, frame: Json) -> None:
+        member = self.members.by_id[owner]
+        self._choose(member, await self._offer(member), frame.get("model"), frame.get("effort"))
+
+    async def command(self, command: ModelCommand, _: str) -> Result:
+        member = self.members.addressed_in(command.conversation)
+        offer = await self._offer(member)
+        if wanted := command.model:
+            known = {each.casefold(): each for each in (_usual(member, offer).id, *offer.models)}
+            name = wanted if wanted in offer.models else known.get(wanted.casefold(), wanted)
+            drops = name.casefold() == "default" and name not in offer.models
+            self._choose(member, offer, None if drops else name, command.effort)
+            self.changed([member.id])
+        return self._describe(member, offer)
+
+    def _describe(self, member: Member, offer: _Offer) -> Json:
         usual = _usual(member, offer)
         default = _named(usual, offer.effort, offer)
         own = self._choice(member)
@@ -80,15 +107,17 @@ class Models(Setting):
             **editable(_NO_CHOICE if fixed else ""),
         }
 
-    async def change(self, owner: str, frame: Json) -> None:
-        member, name, effort = self.members.by_id[owner], frame.get("model"), frame.get("effort")
+    async def _offer(self, member: Member) -> _Offer:
         if member.connection not in self._offers:  # Just after a start. The answer needs a copy.
             await member.connection.abilities()
             await self._read_offer(member.connection, self._grounds(member.connection))
         if (offer := self._offers.get(member.connection)) is None:
             raise BridgeError("Hermes has not listed its models.", "Run: chips-hermes doctor")
+        return offer
+
+    def _choose(self, member: Member, offer: _Offer, name: object, effort: str | None) -> None:
         if name is None:
-            self._choices.remove(owner)
+            self._choices.remove(member.id)
             return
         usual = _usual(member, offer)
         model = usual if name == usual.id else offer.models.get(str(name))
@@ -98,7 +127,7 @@ class Models(Setting):
             raise BridgeError(f"{model.label} does not take that effort.", "Pick another.")
         # Hermes's own model is named too, or the choice would follow a change of the default.
         request = dict(model.request) or {"model": model.id}
-        self._choices.put(owner, Choice(model=model.id, effort=effort, request=request))
+        self._choices.put(member.id, Choice(model=model.id, effort=effort, request=request))
 
     async def look(self) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -14,7 +14,7 @@ _HEALTH = {"status": "ok", "platform": "hermes-agent", "version": "0.22.2"}
 _FEATURES = (
     "run_submission run_status run_events_sse run_stop run_steer run_approval_response "
     "tool_progress_events approval_events session_resources model_options session_fork "
-    "reasoning_streaming"
+    "reasoning_streaming skills_api"
 )
 
 
@@ -35,6 +35,7 @@ def table(state: State, prefix: str) -> list[web.RouteDef]:
         route("/v1/capabilities", lambda name: _capabilities(name, state.settings)),
         route("/api/model/options", lambda _: _options(state.home.config["model"]["default"])),
         route("/api/jobs", lambda _: {"jobs": []}),
+        route("/v1/skills", lambda _: {"object": "list", "data": state.settings.skills}),
     ]
 
 

@@ -31,6 +31,14 @@ def _outcome(completed: bool = False, interrupted: bool = False) -> Json:
     return {"completed": completed, "partial": False, "interrupted": interrupted}
 
 
+def user_message(body: Json) -> str | list[Json]:
+    """Give a run's words, or the content of the last message in a list, which may have parts."""
+    given = body["input"]
+    if isinstance(given, list) and isinstance(given[-1], dict):
+        return given[-1].get("content") or ""
+    return given if isinstance(given, str) else ""
+
+
 class Agent:
     def __init__(self, state: State, run: Run) -> None:
         self._state, self._run = state, run
@@ -60,7 +68,7 @@ class Agent:
                 self._state.faults.false_starts -= 1
                 run.end("failed", error=_IMPORT_RACE)
                 return
-            self._add(role="user", content=run.body["input"])
+            self._add(role="user", content=user_message(run.body))
             await self._loop()
         except asyncio.CancelledError:
             reason = {"turn_exit_reason": "interrupted_by_user"}
@@ -111,6 +119,9 @@ class Agent:
 
     def _add(self, **message: Any) -> None:
         self._messages.append(message)
+        if isinstance(parts := message.get("content"), list):  # A session keeps no picture.
+            words = (part["text"] if part["type"] == "text" else "[screenshot]" for part in parts)
+            message = message | {"content": "\n".join(words)}
         if self._state.settings.remember:
             self._session.add(message)
 

@@ -8,7 +8,7 @@ import time
 from aiohttp import web
 
 from chips_hermes.sandbox.hermes22 import admissions
-from chips_hermes.sandbox.hermes22.agent import Agent
+from chips_hermes.sandbox.hermes22.agent import Agent, user_message
 from chips_hermes.sandbox.hermes22.next_run import NextRun
 from chips_hermes.sandbox.hermes22.replies import Json, Refusal, body_of, profile_of
 from chips_hermes.sandbox.hermes22.run import CLOSED, Reader, Run
@@ -189,8 +189,10 @@ def _check(body: Json, key: str, session_key: str) -> None:
     if not re.fullmatch(r"[!-~]{0,255}", key):
         message = "Idempotency-Key must be 1-255 visible ASCII characters"
         raise Refusal(400, message, "invalid_idempotency_key")
-    if not body.get("input") or not isinstance(body["input"], str):
+    if not body.get("input"):
         raise Refusal(400, "Missing 'input' field")
+    if not user_message(body):
+        raise Refusal(400, "No user message found in input")
     history = body.get("conversation_history") or []
     if not isinstance(history, list) or not all(
         isinstance(each, dict) and {"role", "content"} <= each.keys() for each in history

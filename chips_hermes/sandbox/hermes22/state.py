@@ -25,6 +25,7 @@ class Settings:
     keepalive: float = 10
     stream_lifetime: float = 300  # An older stream with no reader is swept.
     subagent_cost: float = 0.0125
+    skills: list[dict[str, str]] = field(default_factory=list)  # Each a name and a description.
 
 
 @dataclass

@@ -2,7 +2,11 @@
 
 import asyncio
 import hashlib
+import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from chips_hermes.base import names
@@ -10,6 +14,7 @@ from chips_hermes.bridge.directory.history import History, Version
 from chips_hermes.bridge.directory.records import Conversation
 from chips_hermes.bridge.outbox.collect_files import CANNOT_EXCHANGE
 from chips_hermes.bridge.runtime.link import ChipsLink
+from chips_hermes.bridge.turns.effects import fetch_pictures
 from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.chips import api, files
 from chips_hermes.chips.events import Attachment, Message
@@ -17,6 +22,9 @@ from chips_hermes.chips.text import file_name
 from chips_hermes.turn.inputs import Noticed
 from chips_hermes.turn.prompt import File
 
+INCOMING = "incoming"
+_IGNORE_ALL = "# Files that people sent in Chips.\n*\n"
+_MOST_PICTURES, _MOST_PICTURE_BYTES = 10, 7_000_000  # In one turn.
 _TRIES = 6
 _AT_ONCE = 8  # Each holds a file open.
 
@@ -28,17 +36,53 @@ class FileFetcher:
         self._chips, self._history = chips, history
         self._downloading = asyncio.Semaphore(_AT_ONCE)
 
-    async def fetch(self, context: TurnContext, message: Message) -> list[File]:
-        """Fetch a message's files, and tell the room of each that could not be had."""
-        attached = message.attachments
-        named = _named(context.conversation, message)
-        wanted = {attachment.attachment_id: attachment for attachment in (*attached, *named)}
-        found = [await self._file(context, each, each in attached) for each in wanted.values()]
-        # A voice note's words arrive without its sound.
-        if failed := [file for file in found if file.trouble and not file.transcript]:
+    async def fetch(self, context: TurnContext, messages: Sequence[Message]) -> list[File]:
+        """Fetch the messages' files, and tell the room of each that could not be had."""
+        found: list[File] = []
+        for message in messages:
+            attached = message.attachments
+            named = _named(context.conversation, message)
+            for attachment in {each.attachment_id: each for each in (*attached, *named)}.values():
+                file = await self._file(context, attachment, attachment in attached)
+                file = replace(file, message=message.message_id)
+                if fetch_pictures.is_picture(attachment):
+                    file = await self._with_picture(context, attachment, file, found)
+                found.append(file)
+        self._keep_out_of_git(context)
+        # A voice note's words arrive without its sound, and a picture without its file.
+        if failed := [f for f in found if f.trouble and not (f.transcript or f.picture)]:
             lines = (f"I could not open {file_name(file.name)}: {file.trouble}" for file in failed)
-            context.feed(Noticed("files", "\n\n".join(lines)))
+            context.feed(Noticed("files", "\n\n".join(dict.fromkeys(lines))))
         return found
+
+    def _keep_out_of_git(self, context: TurnContext) -> None:
+        """Have git ignore what was sent, even before the folder became a repository.
+
+        A project's own `incoming/`, in which nothing was saved, is left alone, as is its own file.
+        """
+        incoming = context.agent.folder / INCOMING
+        with suppress(OSError):
+            if not incoming.is_dir() or os.path.lexists(incoming / ".gitignore"):
+                return
+            in_git = any(os.path.lexists(each / ".git") for each in incoming.resolve().parents)
+            saved = self._history.versions(context.conversation_id) if in_git else ()
+            if any(Path(version.path).parent == incoming for version in saved):
+                (incoming / ".gitignore").write_text(_IGNORE_ALL)
+
+    async def _with_picture(
+        self, context: TurnContext, attachment: Attachment, file: File, before: Sequence[File]
+    ) -> File:
+        """Add a picture's bytes, unless the turn has enough or Hermes is set to take none."""
+        shown = [each.picture for each in before if each.picture]
+        as_text = context.agent.connection.setting("agent", "image_input_mode") == "text"
+        lost = file.trouble not in ("", CANNOT_EXCHANGE)
+        if not (lost or (as_text and file.path) or len(shown) >= _MOST_PICTURES):
+            space = context.conversation.space
+            async with self._downloading:
+                picture = await fetch_pictures.fetch(self._chips, space, attachment, file.path)
+            if picture and len(picture) + sum(map(len, shown)) <= _MOST_PICTURE_BYTES:
+                return replace(file, is_picture=True, picture=picture)
+        return replace(file, is_picture=True)
 
     async def _file(self, context: TurnContext, attachment: Attachment, attached: bool) -> File:
         path, trouble = None, ""
@@ -65,7 +109,7 @@ class FileFetcher:
 
     async def _download(self, context: TurnContext, attachment: Attachment) -> str:
         chips, space = self._chips, context.conversation.space
-        incoming = context.agent.folder / "incoming"
+        incoming = context.agent.folder / INCOMING
         incoming.mkdir(exist_ok=True)
         draft = incoming / f".{context.id}.part"
         draft.unlink(missing_ok=True)

@@ -1,19 +1,20 @@
 """Puts together the body of a request for a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from chips_hermes.bridge.directory import folder_rules
 from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.chips import ids
-from chips_hermes.hermes import history, runs, sessions
+from chips_hermes.hermes import history, pictures, runs, sessions
 from chips_hermes.turn import prompt
 from chips_hermes.turn.inputs import Noticed
 
 _DROPPED = (
     "This conversation has grown too long for the model, so I no longer have its oldest turns in "
-    "mind. Send /new for a fresh start."
+    "mind. Send !new for a fresh start."
 )
 
 
@@ -35,7 +36,7 @@ def notes_for(context: TurnContext) -> list[str]:
 
 
 def session_key(context: TurnContext) -> str | None:
-    """Name the conversation to a memory provider, in plain ASCII and the same after /new.
+    """Name the conversation to a memory provider, in plain ASCII and the same after !new.
 
     Hermes refuses the name from a client that has no key.
     """
@@ -54,31 +55,59 @@ def author(context: TurnContext, abilities: runs.Abilities) -> dict[str, Any]:
     return {"author": named | {"is_bot": sender.kind != "person"}}
 
 
-def words(
+def settings(context: TurnContext, instructions: Sequence[str]) -> dict[str, Any]:
+    """Give the fields that say in which session the run is, under what rules, on which model."""
+    agent = context.agent
+    folder = str(agent.folder) if agent.connection.sees_folders else None
+    project = folder_rules.instructions(agent.connection, agent.folder)
+    rules = context.conversation.rules
+    body = {
+        "session_id": context.session,
+        "instructions": prompt.instructions(folder, project, *instructions, rules),
+    }
+    return body | ({"model": agent.model} if agent.model else {})
+
+
+def run_input(
     context: TurnContext,
     past: History,
     files: Sequence[prompt.File],
-    instructions: Sequence[str],
+    more: Sequence[str],
+    rest: dict[str, Any],
     now: float,
-) -> dict[str, Any]:
-    """Give the fields that say what the run is to do, in which session, and on which model."""
-    turn, conversation, agent = context.turn, context.conversation, context.agent
-    parts = [prompt.heading(turn.mark, now), *filter(None, notes_for(context))]
-    if turn.run.index == 0:
-        parts += prompt.briefing(
-            context.request,  # It may have been edited while it waited.
-            catch_up=None if turn.session else conversation.catch_up,
-            told=_Told(past, conversation.id),
-            files=files,
-            now=now,
+) -> pictures.Input:
+    """Say what the run is to do, with the pictures that fit beside the `rest` of the request."""
+    turn, conversation = context.turn, context.conversation
+    before = [prompt.heading(turn.mark, now), *filter(None, notes_for(context))]
+    if turn.run.index:
+        return "\n\n".join(before + turn.run.words)
+    request = context.request  # It may have been edited while it waited.
+    still_there = {message.message_id for message in request.messages}
+    files = [file for file in files if file.message in still_there]
+
+    def words(files: Sequence[prompt.File]) -> str:
+        catch_up, told = (
+            None if turn.session else conversation.catch_up,
+            _Told(past, conversation.id),
         )
-    folder = str(agent.folder) if agent.connection.sees_folders else None
-    body = {
-        "input": "\n\n".join(parts + turn.run.words),
-        "session_id": turn.session or conversation.session,
-        "instructions": prompt.instructions(folder, *instructions, conversation.rules),
-    }
-    return body | ({"model": agent.model} if agent.model else {})
+        briefing = prompt.briefing(
+            request, catch_up=catch_up, told=told, files=files, now=now, more=more
+        )
+        return "\n\n".join(before + briefing + turn.run.words)
+
+    if any(file.picture for file in files):
+        files = _fitting(files, pictures.room_in(rest | {"input": words(files)}))
+    return pictures.as_input(words(files), [file.picture for file in files if file.picture])
+
+
+def _fitting(files: Sequence[prompt.File], room: int) -> list[prompt.File]:
+    """Leave out each picture for which the request has no more room."""
+    fitted = []
+    for file in files:
+        size = pictures.size_of(file.picture) if file.picture else 0
+        fitted.append(file if size <= room else replace(file, picture=None))
+        room -= size if size <= room else 0
+    return fitted
 
 
 async def recall(context: TurnContext, abilities: runs.Abilities) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from chips_hermes.bridge.directory.history import History
@@ -14,12 +15,18 @@ from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.queue import RequestQueue
 from chips_hermes.chips import ids
 from chips_hermes.errors import ConfigError
-from chips_hermes.hermes import runs
+from chips_hermes.hermes import pictures, runs
 from chips_hermes.hermes.client import Away, NotTaken, Postponed, Refused
 from chips_hermes.turn import effects, inputs, prompt
 
 _RETRY = 1.0
 _BEHIND = "Earlier messages are waiting for Hermes."
+_FOR_ITS_BODY = (400, 413, 422)  # Such a refusal may be a proxy's, whose limit is below Hermes's.
+_UNSEEN = "I was not shown the picture, since Hermes refused the message with it. {why}"
+
+
+class _PicturesRefused(Exception):
+    """Hermes has certainly not taken a request that held pictures."""
 
 
 class RunStarter:
@@ -45,11 +52,15 @@ class RunStarter:
         await self._runtime.changes.until(conversation, lambda: not hooks.is_held(conversation))
         _make_folder(context)
         run = context.turn.run
-        message = None if run.index or run.false_starts else context.request.message
-        files = await self._fetcher.fetch(context, message) if message else []
+        messages = () if run.index or run.false_starts else context.request.messages
+        files = await self._fetcher.fetch(context, messages)
         while True:
             try:
                 outcome = await self._in_turn(context, files)
+            except _PicturesRefused as refusal:
+                files = [replace(file, picture=None) for file in files]
+                context.feed(inputs.Noticed("pictures", _UNSEEN.format(why=refusal)))
+                self._defer(context, NotTaken(str(refusal), "Trying without it", busy=True))
             except Away as error:  # It may be this room's alone, so the others go ahead.
                 self._defer(context, error)
                 await self._clock.sleep(_RETRY)
@@ -129,6 +140,7 @@ class RunStarter:
             options |= await hook(conversation)
         options |= await request_body.recall(context, abilities)
         billed = await request_body.totals(context) if context.turn.session else None
+        more = await self._briefing(context)
         with db.transaction():
             repeatable_for = runs.REPEATABLE_FOR if abilities.repeats_safely else 0
             notes = len(request_body.notes_for(context))
@@ -139,19 +151,39 @@ class RunStarter:
                 )
             )
             instructions = [hook(conversation) for hook in hooks.instructions]
-            now = self._clock.now()
-            body = request_body.words(context, self._history, files, instructions, now) | options
+            body = request_body.settings(context, instructions) | options
             body |= request_body.author(context, abilities)
-            turn = context.turn
+            turn, now = context.turn, self._clock.now()
             if turn.run.false_starts and (earlier := self._queue.sent(turn.entry)):
                 # Its notes and the room's news are used up.
-                body["input"] = "\n\n".join([earlier["input"], *said_since])
+                body["input"] = pictures.continued(earlier["input"], said_since)
+            else:
+                body["input"] = request_body.run_input(
+                    context, self._history, files, more, body, now
+                )
             kept = body if abilities.repeats_safely else {"input": body["input"]}
             self._queue.record_sent(turn.entry, kept)
         if not abilities.repeats_safely:
             # After a power cut, only this record keeps the run from being asked for again.
             await asyncio.to_thread(db.flush)
-        return await self._send(context, body, abilities.repeats_safely)
+        outcome = await self._send(context, body, abilities.repeats_safely)
+        has_pictures = isinstance(body["input"], list) and not turn.run.false_starts
+        refused = outcome if isinstance(outcome, inputs.RequestRefused) else None
+        if has_pictures and refused and refused.status in _FOR_ITS_BODY:
+            raise _PicturesRefused(refused.reason)
+        return outcome
+
+    async def _briefing(self, context: TurnContext) -> list[str]:
+        """Gather what features add to a turn's first run, again if it is edited meanwhile."""
+        run, hooks = context.turn.run, self._runtime.hooks.briefing
+        if run.index or run.false_starts or not hooks:
+            return []
+        while True:
+            request, more = context.request, []
+            for hook in hooks:
+                more += await hook(context.conversation_id, request)
+            if context.request == request:
+                return more
 
     async def _send(
         self, context: TurnContext, body: dict[str, Any], repeats_safely: bool
