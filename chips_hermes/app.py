@@ -21,6 +21,7 @@ from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.records import AGENTS, CONVERSATIONS, HARNESS
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.authorization import PEOPLE, REFUSALS, Authorization
+from chips_hermes.bridge.inbound.commands import RoomCommands
 from chips_hermes.bridge.inbound.dial import DIAL_LIMITS, DIAL_ROOMS, DIALS, Dial
 from chips_hermes.bridge.inbound.dial_reader import DialReader
 from chips_hermes.bridge.inbound.handshake import STREAM, Handshake
@@ -124,6 +125,7 @@ class _App:
         runtime.failures.tell_room = outbox.post
 
         turns = TurnDriver(runtime, conversations, history, outbox)
+        turns.folds = lambda: config.fold_messages
         release.setup(runtime, workplaces)
         cards, turn_slots = Cards(runtime, conversations, history, outbox, turns), Slots(config)
         runtime.hooks.reconfigured.add(turn_slots.follow_config)
@@ -135,6 +137,7 @@ class _App:
         router = Router(runtime, conversations, outbox)
         authorization = Authorization(db, config, directory, outbox)
         self._waiting = WaitingWork(runtime, history, authorization, outbox, turns)
+        commands = RoomCommands(runtime, history, authorization, outbox, turns)
         people = People(runtime, chips, directory, authorization, self._waiting)
         dial = Dial(runtime, config.credentials, directory)
         turns.terms_in = partial(RoomTerms, config, runtime.hooks, conversations, workplaces, dial)
@@ -155,6 +158,7 @@ class _App:
 
         self.context = FeatureContext(
             runtime=runtime,
+            config=config,
             housekeeping=housekeeping,
             chips=chips,
             directory=directory,
@@ -168,6 +172,7 @@ class _App:
             cards=cards,
             router=router,
             authorization=authorization,
+            commands=commands,
             control=control,
             tools=self._plugin.tools,
             doctor_checks=queries.checks,
@@ -181,7 +186,15 @@ class _App:
             dial,
             Membership(runtime, directory, outbox, turns),
             Messages(
-                runtime, chips, directory, history, authorization, outbox, turns, self._waiting
+                runtime,
+                chips,
+                directory,
+                history,
+                authorization,
+                outbox,
+                turns,
+                self._waiting,
+                commands,
             ),
             Supervision(
                 clock, chips, directory, history, authorization, dial, outbox, turns, cards

@@ -10,11 +10,13 @@ from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.authorization import Authorization
+from chips_hermes.bridge.inbound.commands import RoomCommands
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.outbox.collect_files import FileCollector
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.outbox.spool import Spool
 from chips_hermes.bridge.plugin_host.tools import Tools
+from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.runtime.housekeeping import Housekeeping
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
@@ -30,6 +32,7 @@ class FeatureContext:
     """
 
     runtime: Runtime  # Tables, the clock, tasks and timers, hooks, and the failure policy.
+    config: RuntimeConfig
     housekeeping: Housekeeping
     chips: ChipsLink
     directory: Directory
@@ -43,6 +46,7 @@ class FeatureContext:
     cards: Cards
     router: Router
     authorization: Authorization
+    commands: RoomCommands
     control: ControlServer
     tools: Tools
     doctor_checks: list[Callable[[], Iterable[Problem]]]

@@ -28,6 +28,7 @@ class Attachment(Tolerant):
     url: str = ""  # Signed, for ten minutes.
     byte_size: int | None = None
     sha256: str | None = None
+    mime_type: str = ""
     transcript: str | None = None
 
 

@@ -142,6 +142,13 @@ class ProfileConnection:
         return here and is_loopback(self.profile.gateway)
 
     @property
+    def working_folder(self) -> Path | None:
+        """Give where Hermes looks for AGENTS.md. One that loads no history has one for all."""
+        own = Abilities.of(self.health.features).remembers
+        home = self.profile.home if own else self.profile.gateway_home
+        return self._files[home].get().working_folder if home else None
+
+    @property
     def model(self) -> str:
         return settings.model if (settings := self._settings) else ""
 

@@ -5,6 +5,7 @@ from typing import Any, Generic, ParamSpec, Protocol
 
 from chips_hermes.bridge.runtime.failures import FailurePolicy
 from chips_hermes.chips.events import Message
+from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Turn
 
 P = ParamSpec("P")
@@ -53,6 +54,7 @@ class Hooks:
         self.left: Hook[str] = Hook(failures, "an agent's leaving a room")
         self.returned: Hook[str] = Hook(failures, "an agent's return to a room")
         self.message_taken: Hook[str, Message] = Hook(failures, "a message")
+        self.request_begun: Hook[str, Request] = Hook(failures, "the start of a turn")
         self.dial_turned: Hook[[]] = Hook(failures, "a turn of the dial")
         # A turn's run may make no more calls. With True it completed, and its sub-agents go on.
         self.run_closed: Hook[str, Turn, bool] = Hook(failures, "the end of a run")
@@ -71,6 +73,8 @@ class Hooks:
         # Before each request for a run. What it returns is added to the request's body.
         self.before_run: list[Callable[[str], Awaitable[dict[str, Any]]]] = []
         self.finishers: list[Finisher] = []
+        # Paragraphs for the input of a turn's first run, before its messages.
+        self.briefing: list[Callable[[str, Request], Awaitable[list[str]]]] = []
         # A paragraph for a run's instructions.
         self.instructions: list[Callable[[str], str]] = []
         # What the plugin is to set on the next run: see `hermes_plugin.tuning`.

@@ -5,7 +5,7 @@ One that raises BridgeError has failed. To add one, write it and list it here.
 
 from collections.abc import AsyncIterator, Callable
 
-from chips_hermes.cli.checks import chips, gateway, hermes, machine, plugin, service
+from chips_hermes.cli.checks import chips, gateway, hermes, incoming, machine, plugin, service
 from chips_hermes.cli.checks.finding import Finding, Scene
 
 Check = Callable[[Scene], AsyncIterator[Finding]]
@@ -22,6 +22,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("chips", chips.connection),
     ("granted", chips.capabilities),
     ("folders", machine.folders),
+    ("incoming", incoming.large),
     ("state", machine.state),
     ("service", service.login_service),
     ("bridge", machine.bridges),
