@@ -77,7 +77,7 @@ def is_known(tool: str) -> bool:
 def action_of(tool: str, arguments: dict[str, Any]) -> Action:
     name = re.sub(r"[^a-z0-9]+", "_", tool.lower())[:100]
     verbs = _verbs(arguments)
-    if tool == "terminal":
+    if offering.runs_a_command(tool):
         command = str(arguments.get("command"))
         danger = host.danger_in(command)
         return Action("shell.exec", MATTERS if danger or _is_grave(command) else WRITE, (), danger)

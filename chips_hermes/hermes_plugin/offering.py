@@ -20,6 +20,11 @@ def every_tool() -> dict[str, Tool]:
     return {tool.name: tool for module in lists for tool in module.TOOLS}
 
 
+def runs_a_command(name: str) -> bool:
+    tool = every_tool().get(name)
+    return name == "terminal" or bool(tool and tool.runs_a_command)
+
+
 def narrowed(request: Any, offered: Container[str]) -> Any:
     """Give a request for the model, less each of these tools that is not `offered`."""
     hidden = [name for name in every_tool() if name not in offered]

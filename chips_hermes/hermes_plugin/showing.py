@@ -6,7 +6,7 @@ import shutil
 from collections import Counter
 from typing import Any
 
-from . import host
+from . import host, offering
 
 STRUCK = "***"
 _SECRET = re.compile(r"(?i)password|passphrase|secret|token$|api[_-]?key|authorization|cookie")
@@ -90,7 +90,7 @@ def _as_asked(tool: str, arguments: dict[str, Any]) -> str:
     """Give the command that an ask of Hermes's about this call would hold, before it is masked."""
     if tool == "execute_code":
         return f"execute_code <<'PY'\n{arguments.get('code')}\nPY"
-    return str(arguments.get("command")) if tool == "terminal" else ""
+    return str(arguments.get("command")) if offering.runs_a_command(tool) else ""
 
 
 def _struck(value: Any, name: str = "") -> Any:

@@ -16,6 +16,7 @@ class Tool(NamedTuple):
     properties: Fields
     required: tuple[str, ...] = ()
     reads: bool = False  # It changes nothing, so the dial treats it as a read.
+    runs_a_command: bool = False  # Its argument `command` is judged and shown as `terminal`'s is.
     wait: float = 60  # How long the bridge has to answer, in seconds, a restart included.
     # Runs first, on Hermes's thread. What it returns goes to the bridge too. May raise Refused.
     prepare: Callable[[Fields], Fields] | None = None

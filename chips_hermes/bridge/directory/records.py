@@ -74,6 +74,7 @@ class Conversation(Record):
     session: str
     former: list[str] = Field(default_factory=list)  # Other sessions, which a delete covers too.
     folder: str | None = None  # An absolute path, where it does not work in its agent's folder.
+    callers: list[str] = Field(default_factory=list)  # Other rooms whose guards hold here too.
     present: bool = True
     forked: bool = False  # Copied since its last run.
     paused: bool = False
