@@ -92,16 +92,18 @@ async def test_a_run_is_paused_only_once_it_said_so_and_while_it_waits_for_nobod
     assert (paused["by"], paused["reason"], paused["run_id"]) == (chips.owner.id, "Lunch", run.id)
 
 
-async def test_only_a_resume_sets_a_paused_run_going(bare):
+async def test_only_a_resume_or_a_second_start_sets_a_paused_run_going(bare):
     run = await bare.start()
     await say_status(bare, run, pausable=True)
     run.pause()
     (await bare.ask(run)).deny()
-    await bare.send("run.started", run_id=run.id, space_id=run.room.id, goal="Again")
     await bare.send("message.post", run_id=run.id, text="Still here")
-    assert (run.state, run.reply, run.working) == ("paused", "Still here", False)
+    assert (run.state, run.reply) == ("paused", "Still here")
     run.resume()
     assert (await bare.hear("run.resume"))["actor"]["kind"] == "person"
+    assert run.state == "running"
+    run.pause()
+    await bare.send("run.started", run_id=run.id, space_id=run.room.id, goal="Again")
     assert run.state == "running"
 
 

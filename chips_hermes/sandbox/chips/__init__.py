@@ -23,6 +23,12 @@ Chips
                 status("ok" | "trouble"), restart(), set_autonomy(level), switch_rules(on=),
                 rules_on, write_rule(kind, decision), stop_asking(seconds, matters=), ask_again(),
                 transfer(person), offers_update(); all of the newest harness
+    Modes       own_rules(predicate) waits for a copy, and harness.own_rules has each;
+                pick_mode(id, seconds, by=), where None goes back to the base
+    Server      takes, the list in hello: take names out to be an older Chips; without_git()
+    Others      on `others`, for agents made by other_agent(name): delegate(lead, to, goal,
+                on_behalf_of=, within=, **task) gives a Lane; take(lane), step(lane, title),
+                finish(lane, answer, cost=, files=), fail(lane, error)
     People      owner, person(role), set_role(person, role), remove_person(person)
     Rooms       other_agent(name), open_room(title, *members),
                 room_with_agent(title), ask_for_room(text, title=, beside=), rooms
@@ -32,18 +38,25 @@ Chips
                 passed, rows, levels, outcomes, errors, warnings, notes
     Trouble     go_away(), come_back(), and on `trouble`: cut_sockets(), half_open(),
                 too_far_behind(), lose_acks(), swallow(), refuse(), send(), fail_requests(),
-                expire_uploads(), restore(seq)
+                lose_answers(), expire_uploads(), restore(seq)
 Room
     say(text, by=, files=, transcript=, to=, reply_to=, age=), turn(text), next_run(),
     next_reply(), until(predicate), claimed(), ask_for_agent(name).joined(),
     ask_for_fork(agent).joined(), add(), remove(), rename(), archive(), unarchive(), erase(),
     pause_agents(), carry_on(), set_autonomy(), write_rule(); title, agents, messages, replies,
-    runs, files, events
+    runs, lanes, files, project, events
 Run
-    ended(), next_card(), next_question(), step_started(), stop(), pause(), resume(),
-    steer(text, mode); state, pausable, working, goal, agent, reply, messages, files, steps, plan,
-    thinking, usage, cost, context, cards, questions, passed, summary, error, retryable, events,
-    started_at, ended_at
+    ended(), next_card(), next_question(), next_lane(), step_started(), stop(), pause(), resume(),
+    steer(text, mode); state, pausable, working, goal, agent, room, reply, messages, files, steps,
+    plan, thinking, usage, cost, context, cards, questions, lanes, lane, passed, summary, error,
+    retryable, events, started_at, ended_at
+Lane
+    run, which is its work: `await lane.run.ended()`, `lane.run.stop()`; id, task, label, lead,
+    lead_run, person, trail, state, and updates: each `lane.updated`
+Project
+    await commit({path: content or None}, message, links=, by=), which also starts one;
+    await files(); url, head, changes, log (id, author, email, subject; newest first), and
+    pushing, a lock that keeps pushes waiting while a test holds it
 Step
     id, status ("planned", "started", "done", "failed"), title, summary, error, tool, kind,
     duration_ms, planned
@@ -54,7 +67,8 @@ Card
 Question
     answer(label), answer(free_text=), time_out(); prompt, options, pending
 Message
-    correct(text), react(emoji), edit(text), delete(); id, by, text, files, held, heard_by, at
+    correct(text), react(emoji), edit(text), delete(); id, by, text, files, change, held, heard_by,
+    at
 Agent
     rename(), move_to(room), archive(), unarchive(), delete(); id, key, name, lead, room
 Settings
@@ -81,22 +95,37 @@ level above 1 or Stop asking. Off or on, `session` and `always` are refused for 
 and for a command that Chips answers once, such as `bash -c`, `cp` or one with a `$` or a `>`.
 
 A run can be paused once a status has said `pausable`, and not while it waits for an answer. A
-paused run takes every event, and stays paused. A plan drops each step that has not ended. A run
-stops `working` after `Limits.quiet_turn` without a word.
+paused run takes every event and stays paused, but a second `run.started` sets it going, with no
+steps and no cost. A plan drops each step that has not ended. A run stops `working` after
+`Limits.quiet_turn` without an event.
+
+No event comes when a picked mode's time is up, and hello goes on naming the pick.
+
+A lane's run is in `room.lanes` and `room.live_runs`, but not in `room.runs` or `next_run()`. With
+no `home` it is in the room that its agent is in. A task that cannot be routed is no fault: it is a
+done step of the lead's run, titled "Kept in this run: ...". Only a Stop ends a run's lanes with it.
+
+`GET /v1/search` covers every room of the harness unless it is given `space_id`.
+
+Every room has a project, empty until somebody pushes, and served by real git from then on. A file's
+cap is `Limits.attachment_bytes`, and a project's `Limits.project_bytes`. A post's `change` that is
+not its agent's commit on main is dropped with no error and no fault: `message.change` is None.
 
 As in Chips, an agent is in one room at a time, and Main is never moved, forked, archived or
 deleted: use `room_with_agent` for an agent that can be. A socket that is sent more than
 `Limits.frames_behind` frames without a word back is closed, so pace a burst or raise the limit.
 
-Left out: threads, lanes, pricing a `usage` that has no cost,
-sniffing a file's type, noticing agents going in circles, and handing a quiet room to its lead.
+Left out: threads, handing a card on, a project's Undo, pricing a `usage` that has no cost, sniffing
+a file's type, noticing agents going in circles, and handing a quiet room to its lead.
 """
 
 from .asks import Card, Question
 from .files import Attachment
 from .grade import REQUIRED_ROWS
+from .lanes import Lane
 from .message import Message
 from .participants import ALL_BUT_THE_DIAL, CAPABILITIES
+from .project import Project
 from .room import Room
 from .run import Run
 from .server import Chips
@@ -110,8 +139,10 @@ __all__ = [
     "Attachment",
     "Card",
     "Chips",
+    "Lane",
     "Limits",
     "Message",
+    "Project",
     "Question",
     "Refused",
     "Room",

@@ -209,6 +209,8 @@ def approvers_of(run: Run, refs: list[str]) -> list[str]:
         return list(dict.fromkeys(named))
     if owner in members:
         return [owner.id]
+    if run.lane and run.lane.person in members:
+        return [run.lane.person.id]
     return [owner.id] if "owner" in refs else []
 
 

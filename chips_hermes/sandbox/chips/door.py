@@ -6,23 +6,21 @@ take it: on a run that has since ended, it is refused.
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
-from . import message, placement
+from . import message, placement, routing
 from .asks import Card, Question, approvers_of
 from .events import NOT_A_HARNESS_S, OF_A_RUN, SENDABLE
 from .participants import Agent, Harness
 from .run import Run
 from .shapes import check
-from .wire import Json, Refused
+from .wire import NO_REPLY, Json, Refused
 
 if TYPE_CHECKING:
     from .files import Attachment
     from .room import Room
     from .workspace import Workspace
 
-_NO_REPLY = re.compile(r"[\s`*_\"'“”]*NO_REPLY[\s`*_\"'“”.!]*")
 _STAMPED = ("type", "ts", "seq", "actor", "workspace_id", "space_id")
 
 
@@ -33,6 +31,8 @@ def submit(workspace: Workspace, harness: Harness, raw: Json) -> Json:
     first = workspace.keys.get((harness, key))
     if first is None:
         entry.land()
+        if entry.run and entry.run.lane:
+            entry.run.lane.tell_lead()
     elif entry.differs_from(first):
         workspace.fault(f"{raw['type']} reused the key {key!r} of a {first['type']}, and was lost.")
     event = workspace.keys[harness, key]
@@ -40,6 +40,9 @@ def submit(workspace: Workspace, harness: Harness, raw: Json) -> Json:
     if event.get("held") and entry.room:
         talk = {"count": entry.room.referee.count + 1, "allowance": workspace.limits.talk_hold}
         ack |= {"held": True, "exchange": talk}
+    lane = workspace.lanes.get(event.get("task_id", ""))
+    if lane and lane.lead.id == event["actor"]["id"]:
+        ack["lane"] = lane.where()
     return ack
 
 
@@ -180,7 +183,7 @@ class _Entry:
     def differs_from(self, first: Json) -> bool:
         if first["type"] in ("message.held", "turn.passed") or self.roomless:
             return self.type != "message.post"
-        telling = ("type", "run_id", "step_id", "status", "approval_id", "ask_id")
+        telling = ("type", "run_id", "step_id", "status", "approval_id", "ask_id", "task_id")
         return any(first.get(name) != self.event.get(name) for name in telling)
 
     def land(self) -> None:
@@ -202,6 +205,8 @@ class _Entry:
                 card = workspace.cards[fields["approval_id"]] = Card(run, event)
                 run.cards.append(card)
                 card.put_to_policy()
+        elif self.type == "task":
+            routing.route(workspace, self._append(), self.speaker)
         elif run and self.type == "question.ask":
             event = self._append()
             if fields["ask_id"] not in workspace.questions:
@@ -222,6 +227,8 @@ class _Entry:
             run = workspace.runs[fields["run_id"]] = Run(room, self.speaker, fields)
             room.runs.append(run)
             room.live_runs[run] = None
+        elif self.run and self.run.state == "queued" and self.type == "run.completed":
+            workspace.fault("run.completed came before run.started, so its lane stays queued.")
         elif room and self.type == "session.started":
             room.session_refs.add(fields["session_ref"])
         elif self.run and self.type == "message.heard":
@@ -242,7 +249,10 @@ class _Entry:
             if was and was.filename == file.filename and room in was.rooms:
                 room.files.must_be_current(file, was)
                 file.replaces = was
-        if self.files or not _NO_REPLY.fullmatch(self.fields["text"]):
+        change = self.fields.get("change")
+        if change and not room.project.is_work_of(self.speaker.id, change):
+            del self.fields["change"]
+        if self.files or not NO_REPLY.fullmatch(self.fields["text"]):
             message.post(room, self.speaker, self.fields, self.files)
             return
         kept = {name: self.fields.get(name) for name in ("idempotency_key", "run_id", "reply_to")}

@@ -126,7 +126,7 @@ class MessagePost(Event):
     text: Annotated[str, length(0, 64_000)]
     upload_ids: Annotated[list[AttachmentId], items(0, 20)] = ABSENT
     replaces: Annotated[dict[AttachmentId, AttachmentId], items(0, 20)] = ABSENT
-    change: str = ABSENT
+    change: Annotated[str, matching("[0-9a-f]{40}|[0-9a-f]{64}", "a commit id")] = ABSENT
     reply_to: Annotated[str, id_of("msg")] = ABSENT
     session_ref: SessionRef = ABSENT
     to: Literal["all"] | Annotated[list[Annotated[str, id_of("agt|hrn|usr")]], items(1, 64)] = (
@@ -259,6 +259,39 @@ class RunFailed(Event):
     cost: Cost = ABSENT
 
 
+class Child(Shape):
+    label: Name
+
+
+class File(Shape):
+    attachment_id: AttachmentId
+    filename: Annotated[str, length(1, 255)]
+    mime_type: Annotated[str, length(1, 255)]
+    byte_size: Count
+    sha256: Annotated[str, matching("[0-9a-f]{64}", "a SHA-256 digest")]
+    width: Positive = ABSENT
+    height: Positive = ABSENT
+    duration_ms: Count = ABSENT
+    transcript: Annotated[str, length(1, 50_000)] = ABSENT
+    replaces: AttachmentId = ABSENT
+
+
+class Task(Event):
+    task_id: Annotated[str, id_of("lane")]
+    to: Name
+    child: Child = ABSENT
+    on_behalf_of: Name
+    origin: Annotated[str, id_of("msg")] = ABSENT
+    goal: Annotated[str, length(1, 4000)]
+    constraints: Annotated[list[Annotated[str, length(0, 500)]], items(0, 20)] = ABSENT
+    deadline: Time = ABSENT
+    autonomy: Annotated[int, Field(ge=0, le=3)] = ABSENT
+    attachments: Annotated[list[File], items(0, 20)] = ABSENT
+    link_to: Annotated[str, id_of("spc")] = ABSENT
+    home: Annotated[str, id_of("spc")] = ABSENT
+    label: Name = ABSENT
+
+
 class SpaceUpdated(Event):
     title: Annotated[str, length(1, 200)] = ABSENT
     state: Literal["open", "closed"] = ABSENT
@@ -284,6 +317,7 @@ OF_A_RUN: dict[str, type[Event]] = {
 }
 SENDABLE: dict[str, type[Event]] = OF_A_RUN | {
     "message.post": MessagePost,
+    "task": Task,
     "space.updated": SpaceUpdated,
     "session.started": SessionStarted,
     "session.ended": SessionEnded,
@@ -302,6 +336,9 @@ NOT_A_HARNESS_S = (
     "run.cancel",
     "run.pause",
     "run.resume",
+    "run.requested",
+    "lane.updated",
+    "project.changed",
     "context.compacted",
     "policy.",
     "budget.",

@@ -18,18 +18,26 @@ _ROWS = {
     "Finished": {"run.completed", "run.failed"},
     "Questions": {"question.ask"},
     "Context": {"context.usage"},
+    "Lanes": {"task"},
 }
 
 
 def rows(workspace: Workspace) -> dict[str, bool]:
     """Each row, and whether Chips has taken an event that lights it."""
-    taken = {e["type"] for e in workspace.log if e["actor"]["kind"] in ("agent", "harness")}
+    graded = {
+        id_
+        for id_, member in workspace.members.items()
+        if member.harness and not member.harness.bystander
+    }
+    taken = {event["type"] for event in workspace.log if event["actor"]["id"] in graded}
     return {row: bool(types & taken) for row, types in _ROWS.items()}
 
 
 def loose_ends(workspace: Workspace) -> Iterator[str]:
     """What is unfinished now. Nothing can be said on a stopped run, so its steps do not count."""
     for run in workspace.runs.values():
+        if run.agent.harness.bystander:
+            continue
         if run.ended_at is None:
             yield f"A run was left open: {run.goal!r:.80}."
         elif run.state != "cancelled":

@@ -94,6 +94,10 @@ class Hearing:
             heard = self._message(messages[event["message_id"]], [event["agent_id"]])
             heard.pop("working_turns", None)
             return heard | {"id": event["id"], "seq": event["seq"], "handed": True}
+        if event["type"] == "lane.updated" and "attachments" in event:
+            grant = self._workspace.files.grant
+            signed = [f | grant(f["attachment_id"], self._harness) for f in event["attachments"]]
+            return event | {"attachments": signed}
         if event["type"] == "agent.attached" and self._mine(event["agent_id"]) and self._budget[0]:
             room, seq = self._workspace.rooms[event["space_id"]], event["seq"]
             if seq > room.erased_at:
@@ -109,6 +113,7 @@ class Hearing:
             {"agent_id": run.agent.id, "run_id": run.id}
             for run in room.live_runs
             if self.knows_agents
+            and run.working
             and run.agent.harness is self._harness
             and run.agent not in (message.by, *takers)
         ]

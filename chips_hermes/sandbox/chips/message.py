@@ -42,6 +42,11 @@ class Message:
         return str(self.event["text"])
 
     @property
+    def change(self) -> str | None:
+        """The commit that the room shows with it, if Chips kept one."""
+        return self.event.get("change")
+
+    @property
     def held(self) -> bool:
         """Whether Chips kept it from the agents that it named."""
         return "held" in self.event

@@ -114,7 +114,8 @@ def _attached(room: Room, agent: Agent, by: Member | None, **fields: Any) -> Non
 
 def _stop_work(room: Room, reason: str, by: Member, whose: Member | None = None) -> None:
     for run in list(room.live_runs):
-        if whose is None or run.agent is whose:
+        # One may have ended just now, as a lane of the run before it.
+        if run.ended_at is None and whose in (None, run.agent):
             run.cancel(None, by, _STOPPED_BECAUSE[reason])
 
 

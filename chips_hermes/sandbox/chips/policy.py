@@ -70,8 +70,8 @@ def written_rule(match: str, decision: str, by: Person) -> Json:
     return {"match": match, "when": {}, "decision": decision} | made
 
 
-def holding(hold: Json | None) -> bool:
-    """Say whether a hold or a picked mode has time left."""
+def _holding(hold: Json | None) -> bool:
+    """Say whether there is a hold, with time left."""
     return hold is not None and ("until" not in hold or hold["until"] > timestamp())
 
 
@@ -84,6 +84,7 @@ class Policy:
     chips_rules: bool | None = None  # The switch. None until a person turns it.
     session_rules: dict[str, list[Json]] = field(default_factory=dict)
     hold: Json | None = None  # Stop asking.
+    mode: Json | None = None  # A person's pick. It stays here when its time is up.
     held_yeses: dict[tuple[str, str], Json] = field(default_factory=dict)  # By room and agent.
     _announced: bool | None = None
 
@@ -129,9 +130,9 @@ class Policy:
     def _by_hold(self, ask: Json, run: Run) -> Verdict | None:
         if _is_left_to_a_person(ask):
             return None
-        if holding(self.held_yeses.get((run.room.id, run.agent.id))) and not matters(ask):
+        if _holding(self.held_yeses.get((run.room.id, run.agent.id))) and not matters(ask):
             return "allow", f"* → allow, by {_HARNESS}"
-        if self.hold and holding(self.hold) and (self.hold.get("matters") or not matters(ask)):
+        if self.hold and _holding(self.hold) and (self.hold.get("matters") or not matters(ask)):
             until = self.hold.get("until")
             return "allow", f"{HOLD_REASON} until {until}" if until else HOLD_REASON
         return None

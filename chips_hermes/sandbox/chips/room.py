@@ -11,12 +11,14 @@ from . import message, placement
 from .files import RoomFiles
 from .message import Message
 from .participants import Agent, Harness, Member, Person
+from .project import Project
 from .referee import Referee
 from .registry import AgentAsk
 from .waiting import Watched
 from .wire import Json, Refused, given, new_id, units
 
 if TYPE_CHECKING:
+    from .lanes import Lane
     from .run import Run
     from .workspace import Workspace
 
@@ -45,7 +47,9 @@ class Room:
         self.events: list[Json] = []
         self.messages: list[Message] = []
         self.replies: list[Message] = []  # The messages that no person wrote.
-        self.runs: list[Run] = []
+        self.runs: list[Run] = []  # Those of its `lanes` are not among them.
+        self.lanes: list[Lane] = []  # The lanes that are worked here.
+        self.project = Project(self)
         self.files = RoomFiles()
         self.referee = Referee(self)
         self.watched = Watched()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from . import briefing, copies, joining, people, registry
+from . import briefing, copies, joining, modes, people, project_door, registry, search
 from .hearing import Hearing
 from .participants import Agent
 from .room import Room
@@ -57,6 +57,9 @@ class Routes:
                 web.get("/v1/harnesses/{harness}/spaces", self._rooms),
                 web.post("/v1/harnesses/{harness}/spaces", self._open_room),
                 web.put("/v1/harnesses/{harness}/status", self._status),
+                web.put("/v1/harnesses/{harness}/own-rules", self._own_rules),
+                web.get("/v1/search", self._search),
+                web.route("*", "/v1/spaces/{id}/project.git/{rest:.*}", self._project),
                 web.post("/v1/agents/{id}/attach", self._attach),
                 web.get("/v1/spaces/{id}/context", self._context),
                 web.get("/v1/spaces/{id}/files", self._room_files),
@@ -73,6 +76,8 @@ class Routes:
             response: web.StreamResponse = _error(failure)
         else:
             response = await self._answer(route, request, handler)
+        if self._trouble.loses_answer_to(route) and request.transport:
+            request.transport.abort()
         self.requests.append((route, response.status))
         self._workspace.watched.changed()
         return response
@@ -260,6 +265,29 @@ class Routes:
         harness, body = self.caller(request), await self.body(request, copies.JobRuns)
         harness.jobs.take_runs(body["runs"])
         return web.json_response({"kept": len(body["runs"])})
+
+    async def _own_rules(self, request: web.Request) -> web.Response:
+        harness = self.caller(request)
+        if "own_rules" not in self._workspace.takes:
+            raise Refused("not_found", "No such route.")
+        harness.own_rules.append(await self.body(request, modes.OwnRules))
+        return web.json_response({"heard_at": timestamp()})
+
+    async def _search(self, request: web.Request) -> web.Response:
+        harness, query = self.caller(request), request.query
+        limit = query.get("limit", "25")
+        if "q" not in query or not limit.isdecimal() or int(limit) < 1:
+            raise Refused("invalid_event", "Send the words as `q`, and a `limit` from 1 to 100.")
+        rooms = [
+            room
+            for room in self._workspace.rooms.values()
+            if room.holds(harness) and query.get("space_id", room.id) == room.id
+        ]
+        page = search.search(rooms, query["q"], min(int(limit), 100), query.get("cursor"))
+        return web.json_response(page)
+
+    async def _project(self, request: web.Request) -> web.Response:
+        return await project_door.answer(self._workspace, request)
 
     async def _status(self, request: web.Request) -> web.Response:
         harness, status = self.caller(request), await self.body(request, _Status)

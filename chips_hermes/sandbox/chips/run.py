@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from . import lanes
 from .wire import Json, Refused
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 # Where each event takes a run that is in each state. In any other state it stays where it is.
 _MOVES = {
-    "run.started": {"queued": "running"},
+    "run.started": {"queued": "running", "waiting": "running", "paused": "running"},
     "approval.request": {"running": "waiting"},
     "question.ask": {"running": "waiting"},
     "approval.resolved": {"waiting": "running"},
@@ -61,6 +62,8 @@ class Run:
         self.context: Json | None = None  # The last `context.usage`.
         self.cards: list[Card] = []
         self.questions: list[Question] = []
+        self.lane: lanes.Lane | None = None  # The lane that it is the work of.
+        self.lanes: list[lanes.Lane] = []  # The lanes that it opened.
         self.passed = False  # It answered NO_REPLY.
         self.summary = ""
         self.error = ""
@@ -69,7 +72,7 @@ class Run:
         self.ended_at: float | None = None
         self._heard_at = self.started_at
         self._steps: dict[str, Step] = {}
-        self._cards_read = self._questions_read = 0
+        self._cards_read = self._questions_read = self._lanes_read = 0
 
     def __repr__(self) -> str:
         outcome = self.error or self.reply
@@ -82,9 +85,17 @@ class Run:
 
     @property
     def working(self) -> bool:
-        """Whether it is running, and was heard from within `Limits.quiet_turn`."""
+        """Whether it is open, and was heard from within `Limits.quiet_turn`."""
         quiet_for = time.monotonic() - self._heard_at
-        return self.state == "running" and quiet_for <= self.room.workspace.limits.quiet_turn
+        return self.ended_at is None and quiet_for <= self.room.workspace.limits.quiet_turn
+
+    @property
+    def closing_cost(self) -> float | None:
+        """The cost that it last reported, in a `usage` or as it ended. None if it never did."""
+        priced = [event for event in self.events if "cost" in event]
+        if not priced:
+            return None
+        return self.cost if priced[-1]["type"] == "usage" else float(priced[-1]["cost"]["usd"])
 
     @property
     def reply(self) -> str:
@@ -119,6 +130,12 @@ class Run:
         await self._more(lambda: len(self.questions) > self._questions_read, timeout, "a question")
         self._questions_read += 1
         return self.questions[self._questions_read - 1]
+
+    async def next_lane(self, timeout: float | None = None) -> lanes.Lane:
+        """Each lane that it opened once, in order."""
+        await self._more(lambda: len(self.lanes) > self._lanes_read, timeout, "a lane")
+        self._lanes_read += 1
+        return self.lanes[self._lanes_read - 1]
 
     async def step_started(self, timeout: float | None = None) -> Step:
         """Its first step that is more than planned."""
@@ -172,10 +189,15 @@ class Run:
 
     def cancel(self, actor: Person | None, by: Member, reason: str | None) -> None:
         self.append("run.cancel", actor, by=by.id, reason=reason)
+        lanes.cancel_led_by(self)
 
     def append(self, type_: str, actor: Member | None, /, **fields: Any) -> Json:
         fields["run_id"] = self.id
-        return self.room.workspace.append(type_, actor=actor, room=self.room, **fields)
+        event = self.room.workspace.append(type_, actor=actor, room=self.room, **fields)
+        # An answer by a rule or by the clock is no news to a lane's lead.
+        if self.lane and (actor or type_ == "run.cancel"):
+            self.lane.tell_lead()
+        return event
 
     def must_take(self, type_: str) -> None:
         if self.ended_at and type_ not in _AFTER_THE_END:
@@ -186,10 +208,10 @@ class Run:
             )
 
     def charge(self, usage: Json) -> None:
-        """A report for the run is its total so far; one for a step is added."""
+        """A report for the run is its total so far; one for a step or a lane is added."""
         if "cost" in usage:
             usd = usage["cost"]["usd"]
-            more = usd if usage["scope"] == "step" else usd - self.cost
+            more = usd - self.cost if usage["scope"] == "run" else usd
             self.cost += more
             self.room.referee.charge(max(more, 0))
 
@@ -197,11 +219,11 @@ class Run:
         self.events.append(event)
         moves = _MOVES.get(event["type"], {})
         self.chips_state = moves.get(self.chips_state, self.chips_state)
-        if event["actor"]["kind"] in ("agent", "harness"):
-            self._heard_at = time.monotonic()
+        self._heard_at = time.monotonic()
         match event["type"]:
             case "run.started":
-                self._steps = {}
+                self.goal, self.session = event["goal"], event.get("session_ref", self.session)
+                self._steps, self.cost = {}, 0.0
                 self._replan(event.get("plan", []))
             case "run.plan":
                 self._replan(event["plan"])
@@ -218,6 +240,8 @@ class Run:
                 self.context = event
             case "turn.passed":
                 self.passed = True
+            case "run.completed" if self.chips_state == "queued":
+                pass  # Chips takes it, and the run stays queued.
             case ending if ending in _ENDINGS:
                 self.chips_state, self.ended_at = _ENDINGS[ending], time.monotonic()
                 self.summary, self.error = event.get("summary", ""), event.get("error", "")

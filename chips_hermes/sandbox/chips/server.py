@@ -10,9 +10,10 @@ from typing import Literal, Self, TypeVar
 
 from aiohttp import web
 
-from . import grade, people, placement
+from . import grade, modes, people, placement
 from .conformance import Kit, Report
 from .joining import Join, Joining
+from .others import Others
 from .participants import CAPABILITIES, Agent, Harness, Person, Role
 from .room import Room
 from .routes import Routes
@@ -28,7 +29,9 @@ class Chips:
         self.limits = limits or Limits()
         self.workspace = Workspace(self.limits)
         self.trouble = Trouble(self.workspace)
+        self.others = Others(self.workspace)
         self.owner = self.workspace.owner
+        self.takes = self.workspace.takes
         self.log = self.workspace.log
         self.sent = self.workspace.sent
         self.sent_at = self.workspace.sent_at
@@ -57,6 +60,8 @@ class Chips:
         self._socket.close()
         await self._runner.cleanup()
         self.workspace.files.close()
+        for room in self.rooms:
+            room.project.close()
 
     async def go_away(self) -> None:
         """Drop every connection and refuse new ones. People can go on acting meanwhile."""
@@ -81,6 +86,10 @@ class Chips:
             self._server = await loop.create_server(
                 self._runner.server, sock=self._socket, backlog=1024
             )
+
+    def without_git(self) -> None:
+        """Be a server on a machine with no git, where every project answers 503."""
+        self.workspace.has_git = False
 
     # Joining.
 
@@ -210,6 +219,23 @@ class Chips:
         self.harness.policy.hold = None
         self.workspace.announce_policy(self.harness, None, self.owner, hold=None)
 
+    async def own_rules(
+        self, wanted: Callable[[Json], object] = bool, timeout: float | None = None
+    ) -> Json:
+        """Wait until the newest copy of its own rules is one that `wanted` is true of."""
+
+        def newest() -> Json | None:
+            copies = self.harness.own_rules if self._joined() else []
+            return copies[-1] if copies and wanted(copies[-1]) else None
+
+        return await self.until(newest, timeout, "a copy of its own rules")
+
+    def pick_mode(
+        self, id_: str | None, seconds: float | None = None, *, by: Person | None = None
+    ) -> None:
+        """Pick a mode that it offers, for a time or for good. None, or the base, goes back."""
+        modes.pick(self.workspace, self.harness, id_, seconds, by or self.owner)
+
     def write_rule(
         self,
         kind: str,
@@ -257,7 +283,10 @@ class Chips:
         people.transfer(self.workspace, self.harness, to, by or self.owner)
 
     def other_agent(self, name: str) -> Agent:
-        """An agent of somebody else's harness, in no room. It speaks by `room.say(by=...)`."""
+        """An agent of somebody else's harness, in no room.
+
+        It speaks by `room.say(by=...)`, and gives and takes lanes by `chips.others`.
+        """
         harness = self.workspace.add_harness(name, CAPABILITIES)
         harness.bystander = True
         harness.home.remove(harness.main)

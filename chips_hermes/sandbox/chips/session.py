@@ -237,12 +237,12 @@ class Session:
             workspace_id=workspace.id,
             actor={"kind": "system", "id": "system"},
             protocol={"min": 1, "max": 1},
-            server={"name": "chipsd", "version": "stand-in"},
+            server=given(name="chipsd", version="stand-in", takes=list(workspace.takes) or None),
             harnesses=[manifest],
             harness=manifest,
             agents=agents if self._hearing.knows_agents else None,
             autonomy=harness.policy.level(None),
-            policy=harness.policy.wire(),
+            policy=harness.policy.wire() | given(mode=harness.policy.mode),
             spaces=[room.id for room in workspace.rooms.values() if room.holds(harness)],
         )
         self.send({"frame": "event", "event": hello})

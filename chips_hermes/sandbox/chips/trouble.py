@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -47,7 +48,7 @@ class Trap:
 class Trouble:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._traps: dict[str, list[Trap]] = {"ack": [], "refuse": [], "swallow": [], "http": []}
+        self._traps: dict[str, list[Trap]] = defaultdict(list)
 
     def cut_sockets(self) -> None:
         """Drop every socket, with no close frame."""
@@ -86,6 +87,8 @@ class Trouble:
         for run in [run for run in workspace.runs.values() if run.events[0]["seq"] > seq]:
             del workspace.runs[run.id]
             run.room.live_runs.pop(run, None)
+            if run.lane:
+                del workspace.lanes[run.lane.id]
         for room in workspace.rooms.values():
             room.events[:] = [event for event in room.events if event["seq"] <= seq]
             room.lines[:] = [event for event in room.lines if event["seq"] <= seq]
@@ -112,6 +115,10 @@ class Trouble:
         """Answer the next requests whose "METHOD /path" contains `route` with this error."""
         return self._set("http", lambda request: route in request["route"], times, code)
 
+    def lose_answers(self, route: str, times: int = 1) -> Trap:
+        """Carry out the next such requests, a push for one, but cut each off unanswered."""
+        return self._set("answer", lambda request: route in request["route"], times)
+
     def expire_uploads(self) -> None:
         """Let every unfinished upload slot run out now."""
         for file in self._workspace.files.by_id.values():
@@ -123,6 +130,9 @@ class Trouble:
 
     def loses_ack_of(self, event: Json) -> bool:
         return self._spring("ack", event) is not None
+
+    def loses_answer_to(self, route: str) -> bool:
+        return self._spring("answer", {"route": route}) is not None
 
     def swallows(self, event: Json) -> bool:
         return self._spring("swallow", event) is not None
@@ -162,5 +172,5 @@ class Trouble:
 
 def _sets_more_than_a_level(event: Json) -> bool:
     policy = event.get("policy", {})
-    ruled = policy.get("rules") or "chips_rules" in policy
+    ruled = policy.get("rules") or {"chips_rules", "hold", "mode"} & policy.keys()
     return bool(ruled) or event["type"] == "policy.workspace_updated"

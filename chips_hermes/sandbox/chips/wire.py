@@ -1,5 +1,6 @@
 """The wire's small words: ids, times, lengths and refusals."""
 
+import re
 import secrets
 import time
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from typing import Any
 Json = dict[str, Any]
 
 ULID = "[0-7][0-9A-HJKMNP-TV-Z]{25}"
+NO_REPLY = re.compile(r"[\s`*_\"'“”]*NO_REPLY[\s`*_\"'“”.!]*")
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 HTTP_STATUS = {

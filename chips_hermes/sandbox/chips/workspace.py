@@ -18,10 +18,22 @@ from .wire import Json, given, new_id, timestamp
 
 if TYPE_CHECKING:
     from .asks import Card, Question
+    from .lanes import Lane
     from .message import Message
     from .run import Run
 
 _SYSTEM = {"kind": "system", "id": "system"}
+_TAKES = (
+    "held_yes",
+    "held_start",
+    "banners",
+    "spend_no_cap",
+    "spend_jobs",
+    "harness_rules",
+    "own_rules",
+    "chips_rules",
+    "harness_mode",
+)
 
 
 @dataclass
@@ -37,6 +49,7 @@ class Limits:
     join_poll: int = 3
     change_answer: float = 60
     attachment_bytes: int = 100 * 1024 * 1024
+    project_bytes: int = 1024 * 1024 * 1024  # With its history.
     upload_slot: float = 900
     signed_url: float = 600
     talk_stop: int = 16  # Messages between agents: noted from half of this, warned from this,
@@ -50,6 +63,8 @@ class Workspace:
         self.id = new_id("ws")
         self.url = ""
         self.limits = limits
+        self.takes = list(_TAKES)  # What its hello says that this server keeps.
+        self.has_git = True
         self.owner = Person("You", "owner")
         self.members: dict[str, Member] = {}
         self.harnesses: list[Harness] = []
@@ -60,6 +75,7 @@ class Workspace:
         self.keys: dict[tuple[Harness | None, str], Json] = {}  # A key is its sender's own.
         self.rooms: dict[str, Room] = {}
         self.runs: dict[str, Run] = {}
+        self.lanes: dict[str, Lane] = {}
         self.cards: dict[str, Card] = {}
         self.questions: dict[str, Question] = {}
         self.messages: dict[str, Message] = {}
@@ -141,11 +157,13 @@ class Workspace:
         """Do something when its time comes, unless the stand-in has been closed by then."""
         return asyncio.get_running_loop().call_later(seconds, lambda: self.open and act())
 
-    def open_room(self, kind: str, title: str | None, by: Person, **fields: Any) -> Room:
-        room = Room(self, kind, title, by)
+    def open_room(
+        self, kind: str, title: str | None, by: Person, *, by_chips: bool = False, **fields: Any
+    ) -> Room:
+        room, actor = Room(self, kind, title, by), None if by_chips else by
         self.rooms[room.id] = room
-        self.append("space.created", actor=by, room=room, kind=kind, title=title, **fields)
-        placement.put_in(room, by, by, role="owner")
+        self.append("space.created", actor=actor, room=room, kind=kind, title=title, **fields)
+        placement.put_in(room, by, actor, role="owner")
         return room
 
     def add_harness(self, name: str, capabilities: Iterable[str]) -> Harness:
