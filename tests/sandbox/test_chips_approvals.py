@@ -114,6 +114,13 @@ async def test_with_the_rules_on_an_always_covers_commands_that_start_alike_here
     assert (await bare.ask(elsewhere, "git status")).pending
 
 
+async def test_with_the_rules_on_a_session_is_the_rest_of_one_run(chips, bare):
+    chips.switch_rules(on=True)
+    run, later = [await bare.start(session_ref="hermes:1") for _ in range(2)]
+    (await bare.ask(run)).approve("session")
+    assert [(await bare.ask(each)).decided_by for each in (run, later)] == ["rule", None]
+
+
 async def test_an_always_on_an_ask_with_no_command_covers_its_whole_kind(chips, bare):
     chips.switch_rules(on=True)
     run = await bare.start()
@@ -145,7 +152,7 @@ async def test_a_yes_holds_on_only_while_the_rules_are_on(chips, bare):
     chips.switch_rules(on=True)
     card.let_it_work(60)
     assert (await bare.hear("approval.resolved"))["for_minutes"] == 60
-    assert (await bare.ask(run, "cp a b")).decided_by == "rule"
+    assert "allowed by a person until 2" in (await bare.ask(run, "cp a b")).reason
     chips.switch_rules(on=False)
     chips.switch_rules(on=True)
     assert (await bare.ask(run)).pending

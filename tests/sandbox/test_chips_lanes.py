@@ -30,7 +30,7 @@ async def test_a_lane_of_ones_own_is_in_each_ack_and_comes_back_as_a_request(chi
     where = {"lane_id": lane.id, "run_id": lane.run.id, "space_id": run.room.id}
     assert [ack["lane"] for ack in acks] == [where] * 3
     assert (await bare.caught_up()).count("run.requested") == 1
-    assert (lane.run.state, lane.label, run.room.runs) == ("queued", "Counter", [run])
+    assert (lane.taken, lane.label, run.room.runs) == (False, "Counter", [run])
     assert chips.rows["Lanes"]
 
 
@@ -42,18 +42,19 @@ async def test_the_lead_hears_each_move_and_the_cost_at_the_end(bare):
     for _ in range(2):
         await bare.send("usage", run_id=lane.run.id, scope="lane", model="m", cost=cost)
     await bare.send("run.completed", run_id=lane.run.id, summary="Seven")
-    heard = [await bare.hear("lane.updated") for _ in range(4)]
-    assert [news["state"] for news in heard] == ["running", "waiting", "running", "completed"]
-    assert [news.get("cost_usd") for news in heard] == [None, None, None, 0.5]
+    heard = [await bare.hear("lane.updated") for _ in range(3)]
+    assert [news["state"] for news in heard] == ["waiting", "running", "completed"]
+    assert [news.get("cost_usd") for news in heard] == [None, None, 0.5]
     assert (heard[-1]["summary"], heard[-1]["delivery"]) == ("Seven", "queued_to_lead")
     assert "run_id" not in heard[-1]
 
 
-async def test_a_lane_that_is_completed_before_it_is_started_stays_queued(chips, bare):
+async def test_a_lane_is_completed_with_no_start_and_only_usage_is_its_cost(bare):
     lane = await own_lane(bare, await bare.start())
-    ack = await bare.send("run.completed", run_id=lane.run.id, summary="Seven")
-    assert (ack["frame"], lane.run.state, lane.updates) == ("ack", "queued", [])
-    assert "stays queued" in chips.faults[0]
+    cost = {"usd": 1, "estimated": True}
+    await bare.send("run.completed", run_id=lane.run.id, summary="Seven", cost=cost)
+    (news,) = lane.updates
+    assert (news["state"], "cost_usd" in news) == ("completed", False)
 
 
 @pytest.mark.parametrize(
@@ -124,9 +125,10 @@ async def test_a_free_agent_works_in_a_new_room_and_only_its_answer_comes_back(c
     lane = await run.next_lane()
     assert ack["lane"]["space_id"] == lane.run.room.id != run.room.id
     chips.others.take(lane)
+    assert lane.taken
     chips.others.step(lane, "Counting")
     chips.others.finish(lane, "Seven", cost=0.5, files={"sum.txt": "7"})
-    assert (await bare.caught_up())[-3:] == ["task", "lane.updated", "lane.updated"]
+    assert (await bare.caught_up())[-2:] == ["task", "lane.updated"]
     done = bare.unread[-1]["event"]
     assert (done["summary"], done["cost_usd"]) == ("Seven", 0.5)
     url = done["attachments"][0]["url"].removeprefix(chips.url)

@@ -54,6 +54,13 @@ async def test_steps_edits_and_voice_notes_are_found_and_deleted_words_are_not(c
     assert (await search(bare, "spoken"))["hits"][0]["snippet_from"] == "transcript"
 
 
+async def test_a_reply_that_the_summary_repeats_is_found_twice(bare):
+    run = await bare.start()
+    await bare.send("message.post", run_id=run.id, text="tea")
+    await bare.send("run.completed", run_id=run.id, summary="tea")
+    assert await snippets(bare, "tea") == ["[tea]", "[tea]"]
+
+
 async def test_hits_come_in_pages(chips, bare):
     said = [chips.home.say("tea").id for _ in range(3)]
     first = await search(bare, "tea", limit=2)

@@ -52,7 +52,7 @@ Run
     retryable, events, started_at, ended_at
 Lane
     run, which is its work: `await lane.run.ended()`, `lane.run.stop()`; id, task, label, lead,
-    lead_run, person, trail, state, and updates: each `lane.updated`
+    lead_run, person, trail, taken, state, and updates: each `lane.updated`
 Project
     await commit({path: content or None}, message, links=, by=), which also starts one;
     await files(); url, head, changes, log (id, author, email, subject; newest first), and
@@ -92,7 +92,8 @@ The composer trims what a person says and refuses a text that starts with one sl
 Chips's own rules are off for a new harness: every ask waits for a person, and an `always` comes
 with `keeps: "harness"`. Until `switch_rules` is called, they come on unannounced with any rule,
 level above 1 or Stop asking. Off or on, `session` and `always` are refused for an ask that matters
-and for a command that Chips answers once, such as `bash -c`, `cp` or one with a `$` or a `>`.
+and for a command that Chips answers once, such as `bash -c`, `cp` or one with a `$` or a `>`. With
+them on, a `session` answer holds for the rest of that one run.
 
 A run can be paused once a status has said `pausable`, and not while it waits for an answer. A
 paused run takes every event and stays paused, but a second `run.started` sets it going, with no
@@ -101,11 +102,13 @@ steps and no cost. A plan drops each step that has not ended. A run stops `worki
 
 No event comes when a picked mode's time is up, and hello goes on naming the pick.
 
-A lane's run is in `room.lanes` and `room.live_runs`, but not in `room.runs` or `next_run()`. With
-no `home` it is in the room that its agent is in. A task that cannot be routed is no fault: it is a
+A lane is running from the moment it is routed, and its lead hears nothing when it is taken. Its
+run is in `room.lanes` and `room.live_runs`, but not in `room.runs` or `next_run()`. With no
+`home` it is in the room that its agent is in. A task that cannot be routed is no fault: it is a
 done step of the lead's run, titled "Kept in this run: ...". Only a Stop ends a run's lanes with it.
 
-`GET /v1/search` covers every room of the harness unless it is given `space_id`.
+`GET /v1/search` covers every room of the harness unless it is given `space_id`. It finds steps
+and a run's summary too, so a reply that the summary repeats is found twice.
 
 Every room has a project, empty until somebody pushes, and served by real git from then on. A file's
 cap is `Limits.attachment_bytes`, and a project's `Limits.project_bytes`. A post's `change` that is

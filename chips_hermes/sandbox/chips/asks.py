@@ -152,7 +152,7 @@ class Card(_Ask):
         harness = self.run.agent.harness
         rules = policy.rules_from(self.event, decision, person, scope)
         if scope == "session":
-            harness.policy.session_rules.setdefault(self.run.session, [])[:0] = rules
+            harness.policy.session_rules.setdefault(self.run.id, [])[:0] = rules
         else:
             room = None if fields.get("everywhere") else self.run.room
             harness.policy.rules.setdefault(room.id if room else None, [])[:0] = rules

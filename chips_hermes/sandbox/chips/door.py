@@ -227,8 +227,6 @@ class _Entry:
             run = workspace.runs[fields["run_id"]] = Run(room, self.speaker, fields)
             room.runs.append(run)
             room.live_runs[run] = None
-        elif self.run and self.run.state == "queued" and self.type == "run.completed":
-            workspace.fault("run.completed came before run.started, so its lane stays queued.")
         elif room and self.type == "session.started":
             room.session_refs.add(fields["session_ref"])
         elif self.run and self.type == "message.heard":

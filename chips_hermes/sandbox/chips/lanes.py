@@ -28,7 +28,7 @@ class Lane:
     run: Run
     trail: list[Json]
     linked: list[Room]  # Where its news is written.
-    state: str = "queued"
+    state: str = "running"  # Chips never calls a lane queued.
     updates: list[Json] = field(default_factory=list)
 
     def __repr__(self) -> str:
@@ -37,6 +37,11 @@ class Lane:
     @property
     def label(self) -> str | None:
         return self.task.get("label")
+
+    @property
+    def taken(self) -> bool:
+        """Whether its agent has sent `run.started`, which Chips does not ask for."""
+        return any(event["type"] == "run.started" for event in self.run.events)
 
     def where(self) -> Json:
         """Give the `lane` of an ack."""
@@ -53,8 +58,8 @@ class Lane:
         if state == "completed":
             files = [file.wire() for file in run.files[:20]]
             news |= {"summary": run.summary, "attachments": files or None}
-        if with_cost and run.ended_at:
-            news["cost_usd"] = run.closing_cost
+        if with_cost and run.ended_at and any("cost" in usage for usage in run.usage):
+            news["cost_usd"] = run.cost
         for room in self.linked:
             if room.state != "erased":
                 told = room.workspace.append("lane.updated", room=room, lane_id=self.id, **news)

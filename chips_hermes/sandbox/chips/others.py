@@ -44,7 +44,7 @@ class Others:
         return self._workspace.lanes[ack["lane"]["lane_id"]]
 
     def take(self, lane: Lane) -> None:
-        """Start the run of a lane that was routed to one of them."""
+        """Send `run.started` on a lane that was routed to one of them. Its lead hears nothing."""
         self._report(lane, "run.started", space_id=lane.run.room.id, goal=lane.run.goal)
 
     def step(self, lane: Lane, title: str, summary: str | None = None) -> None:
@@ -59,9 +59,7 @@ class Others:
         cost: float | None = None,
         files: Mapping[str, bytes | str] | None = None,
     ) -> None:
-        """Post the answer and complete the lane, taking it first if need be."""
-        if lane.run.state == "queued":
-            self.take(lane)
+        """Post the answer and complete the lane, whether or not it was taken."""
         uploads = [
             self._workspace.files.attach(name, content, lane.run.agent.harness, None).id
             for name, content in (files or {}).items()

@@ -49,10 +49,11 @@ def rules_from(ask: Json, decision: str, by: Person, scope: str) -> list[Json]:
     """Make the rules of a standing answer: one for each part's start, or one for the whole kind."""
     action, now = ask["action"], timestamp()
     flags = given(external=action.get("external"), irreversible=action.get("irreversible"))
+    reason = f"{by.name} said always, on" if scope == "always" else "decided for this session at"
     rule = {
         "match": action["kind"],
         "decision": "deny" if decision == "denied" else "allow",
-        "reason": f"{by.name} said {scope}, on {now}",
+        "reason": f"{reason} {now}",
         "made_by": by.id,
         "made_at": now,
     }
@@ -70,9 +71,8 @@ def written_rule(match: str, decision: str, by: Person) -> Json:
     return {"match": match, "when": {}, "decision": decision} | made
 
 
-def _holding(hold: Json | None) -> bool:
-    """Say whether there is a hold, with time left."""
-    return hold is not None and ("until" not in hold or hold["until"] > timestamp())
+def _has_time_left(hold: Json) -> bool:
+    return "until" not in hold or bool(hold["until"] > timestamp())
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Policy:
     levels: dict[str | None, int] = field(default_factory=lambda: {None: 1})
     rules: dict[str | None, list[Json]] = field(default_factory=dict)
     chips_rules: bool | None = None  # The switch. None until a person turns it.
-    session_rules: dict[str, list[Json]] = field(default_factory=dict)
+    session_rules: dict[str, list[Json]] = field(default_factory=dict)  # A session is one run.
     hold: Json | None = None  # Stop asking.
     mode: Json | None = None  # A person's pick. It stays here when its time is up.
     held_yeses: dict[tuple[str, str], Json] = field(default_factory=dict)  # By room and agent.
@@ -125,14 +125,19 @@ class Policy:
 
     def _rules_for(self, run: Run) -> list[Json]:
         standing = [*self.rules.get(run.room.id, []), *self.rules.get(None, [])]
-        return self.session_rules.get(run.session, []) + standing
+        return self.session_rules.get(run.id, []) + standing
 
     def _by_hold(self, ask: Json, run: Run) -> Verdict | None:
         if _is_left_to_a_person(ask):
             return None
-        if _holding(self.held_yeses.get((run.room.id, run.agent.id))) and not matters(ask):
-            return "allow", f"* → allow, by {_HARNESS}"
-        if self.hold and _holding(self.hold) and (self.hold.get("matters") or not matters(ask)):
+        held = self.held_yeses.get((run.room.id, run.agent.id))
+        if held is not None and _has_time_left(held) and not matters(ask):
+            return "allow", f"allowed by a person until {held.get('until', 'they stop it')}"
+        if (
+            self.hold
+            and _has_time_left(self.hold)
+            and (self.hold.get("matters") or not matters(ask))
+        ):
             until = self.hold.get("until")
             return "allow", f"{HOLD_REASON} until {until}" if until else HOLD_REASON
         return None

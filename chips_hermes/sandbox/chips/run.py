@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # Where each event takes a run that is in each state. In any other state it stays where it is.
 _MOVES = {
-    "run.started": {"queued": "running", "waiting": "running", "paused": "running"},
+    "run.started": {"waiting": "running", "paused": "running"},
     "approval.request": {"running": "waiting"},
     "question.ask": {"running": "waiting"},
     "approval.resolved": {"waiting": "running"},
@@ -52,7 +52,7 @@ class Run:
         self.agent = agent
         self.goal: str = started["goal"]
         self.session: str = started.get("session_ref") or self.id
-        self.chips_state = "queued"  # As `state`, but "waiting" from an ask to the next answer.
+        self.chips_state = "running"  # As `state`, but "waiting" from an ask to the next answer.
         self.pausable = False
         self.events: list[Json] = []
         self.messages: list[Message] = []
@@ -80,7 +80,7 @@ class Run:
 
     @property
     def state(self) -> str:
-        """One of "queued", "running", "paused", "done", "failed" and "cancelled"."""
+        """One of "running", "paused", "done", "failed" and "cancelled"."""
         return "running" if self.chips_state == "waiting" else self.chips_state
 
     @property
@@ -88,14 +88,6 @@ class Run:
         """Whether it is open, and was heard from within `Limits.quiet_turn`."""
         quiet_for = time.monotonic() - self._heard_at
         return self.ended_at is None and quiet_for <= self.room.workspace.limits.quiet_turn
-
-    @property
-    def closing_cost(self) -> float | None:
-        """The cost that it last reported, in a `usage` or as it ended. None if it never did."""
-        priced = [event for event in self.events if "cost" in event]
-        if not priced:
-            return None
-        return self.cost if priced[-1]["type"] == "usage" else float(priced[-1]["cost"]["usd"])
 
     @property
     def reply(self) -> str:
@@ -240,8 +232,6 @@ class Run:
                 self.context = event
             case "turn.passed":
                 self.passed = True
-            case "run.completed" if self.chips_state == "queued":
-                pass  # Chips takes it, and the run stays queued.
             case ending if ending in _ENDINGS:
                 self.chips_state, self.ended_at = _ENDINGS[ending], time.monotonic()
                 self.summary, self.error = event.get("summary", ""), event.get("error", "")

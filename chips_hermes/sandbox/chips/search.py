@@ -15,6 +15,16 @@ if TYPE_CHECKING:
 
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _MOST_WORDS = 8
+# The events that Chips counts as messages, and the field that holds the words of each.
+_WORDS_OF = {
+    "message.post": "text",
+    "run.steer": "text",
+    "checkpoint": "label",
+    "task": "goal",
+    "run.requested": "goal",
+    "run.completed": "summary",
+    "run.failed": "error",
+}
 _TABLE = """
     CREATE VIRTUAL TABLE texts USING fts5(typed, heard, tokenize = 'unicode61 remove_diacritics 2')
 """
@@ -72,13 +82,16 @@ def _messages(room: Room) -> Iterator[_Text]:
         for event in room.events
         if event["type"] in ("message.edited", "message.deleted")
     }
-    for message in room.messages:
-        typed = amended.get(message.id, message.text)
+    for event in room.events:
+        if event["type"] not in _WORDS_OF:
+            continue
+        id_ = "msg" + event["id"].removeprefix("evt")
+        typed = amended.get(id_, event[_WORDS_OF[event["type"]]])
         if typed is not None:
-            hit = {"kind": "message", "space_id": room.id, "at": message.event["ts"]}
-            hit |= {"message_id": message.id, "author_id": message.by.id}
-            heard = "\n".join(file.transcript for file in message.files if file.transcript)
-            yield _Text(f"{message.event['seq']:012}", hit, typed, heard)
+            hit = {"kind": "message", "space_id": room.id, "at": event["ts"]}
+            hit |= {"message_id": id_, "author_id": event["actor"]["id"]}
+            heard = "\n".join(file.get("transcript", "") for file in event.get("attachments", []))
+            yield _Text(f"{event['seq']:012}", hit, typed, heard)
 
 
 def _steps(room: Room) -> Iterator[_Text]:
