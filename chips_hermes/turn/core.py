@@ -155,7 +155,8 @@ def _deferred(transition: Transition, deferred: inputs.Deferred) -> None:
 def _tick(transition: Transition, _: object) -> None:
     run = transition.run
     if run.give_up_at and transition.now >= run.give_up_at:
-        _finish(transition, f"This message was not started. {run.waiting} Then send it again.")
+        again = "Send it again once Hermes is ready."
+        _finish(transition, f"This message was not started. {run.waiting} {again}")
 
 
 def _asking(transition: Transition, asking: inputs.Asking) -> None:

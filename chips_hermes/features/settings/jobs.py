@@ -19,7 +19,15 @@ from chips_hermes.chips import api
 from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.features.settings.members import Members
-from chips_hermes.features.settings.setting import Json, Sender, Setting, editable, stamp, timestamp
+from chips_hermes.features.settings.setting import (
+    TRY_AGAIN,
+    Json,
+    Sender,
+    Setting,
+    editable,
+    stamp,
+    timestamp,
+)
 from chips_hermes.hermes import cron
 from chips_hermes.hermes.cron.runs import Run, ended_runs
 from chips_hermes.store.table import Schema, Table
@@ -33,7 +41,7 @@ _RUNS_A_POST = 200
 _LOOK_BACK = 7 * 24 * 3600  # What Chips adds up for a job.
 _READ_EVERY, _READ_WITH_NO_FILES = 900.0, 60.0
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_DOWN = "Hermes is not answering. Run: chips-hermes doctor"
+_DOWN = f"Hermes is not answering. {TRY_AGAIN}"
 
 
 @dataclass

@@ -11,7 +11,7 @@ from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.chips.text import in_brief, units
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.features.settings.members import Member, Members
-from chips_hermes.features.settings.setting import Json, Sender, Setting, editable
+from chips_hermes.features.settings.setting import TRY_AGAIN, Json, Sender, Setting, editable
 from chips_hermes.hermes import models
 from chips_hermes.hermes.models import Model
 from chips_hermes.store.table import Schema, Table
@@ -112,7 +112,7 @@ class Models(Setting):
             await member.connection.abilities()
             await self._read_offer(member.connection, self._grounds(member.connection))
         if (offer := self._offers.get(member.connection)) is None:
-            raise BridgeError("Hermes has not listed its models.", "Run: chips-hermes doctor")
+            raise BridgeError("Hermes has not listed its models.", TRY_AGAIN)
         return offer
 
     def _choose(self, member: Member, offer: _Offer, name: object, effort: str | None) -> None:

@@ -15,6 +15,7 @@ from chips_hermes.store.table import Table
 Json = dict[str, Any]
 ORIGIN = "settings"  # Of the turns that a setting calls for.
 NEEDS_PLUGIN = "This needs the plugin. On Hermes's machine, run: chips-hermes setup"
+TRY_AGAIN = "Try again soon. If it lasts, run on the bridge's machine: chips-hermes doctor"
 
 
 class Sender(Protocol):

@@ -16,7 +16,7 @@ from chips_hermes.bridge.turns.queue import RequestQueue
 from chips_hermes.chips import api
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.settings.members import Members
-from chips_hermes.features.settings.setting import Json, Setting
+from chips_hermes.features.settings.setting import TRY_AGAIN, Json, Setting
 
 log = logging.getLogger(__name__)
 
@@ -189,4 +189,4 @@ async def _change_in_time(setting: Setting, owner: str, frame: Json) -> None:
         async with asyncio.timeout(_CHANGE_WITHIN):
             await setting.change(owner, frame)
     except TimeoutError:
-        raise BridgeError("Hermes did not answer in time.", "Run: chips-hermes doctor") from None
+        raise BridgeError("Hermes did not answer in time.", TRY_AGAIN) from None

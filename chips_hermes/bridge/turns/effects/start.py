@@ -21,6 +21,7 @@ from chips_hermes.turn import effects, inputs, prompt
 
 _RETRY = 1.0
 _BEHIND = "Earlier messages are waiting for Hermes."
+_IF_IT_LASTS = "If that lasts, run on the bridge's machine: chips-hermes doctor"
 _FOR_ITS_BODY = (400, 413, 422)  # Such a refusal may be a proxy's, whose limit is below Hermes's.
 _UNSEEN = "I was not shown the picture, since Hermes refused the message with it. {why}"
 
@@ -126,8 +127,8 @@ class RunStarter:
             self._waiting_since.setdefault(context.conversation_id, now), context.request.at
         )
         until = max(since + patience(), now + min(5, patience()))
-        fix = error.fix or ("Wait until it has less to do" if busy else "Run: chips-hermes doctor")
-        context.feed(inputs.Deferred(f"{error.cause} {fix.rstrip('.')}.", until))
+        fix = error.fix or ("" if busy else _IF_IT_LASTS)  # The bridge itself waits out a busy one.
+        context.feed(inputs.Deferred(f"{error.cause} {fix}".rstrip(". ") + ".", until))
 
     async def _attempt(
         self, context: TurnContext, files: Sequence[prompt.File]
