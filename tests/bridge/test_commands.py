@@ -220,8 +220,9 @@ async def test_a_skill_runs_with_its_text_and_the_words(room, model, hermes22):
         await room.turn(words)
         told = model.requests[-1].message
         assert f"Run {folder}/water.sh" in told and "the big one" in told
-    await room.turn("!review this")  # The name of a command in one release of Hermes.
-    assert "Read it twice." in model.requests[-1].message
+    for words in ("!review this", "!retry"):  # The name of a command in one release of Hermes.
+        await room.turn(words)
+        assert "Read it twice." in model.requests[-1].message
     await room.turn("!on-windows")
     assert "ferns" not in model.requests[-1].message
 

@@ -162,10 +162,10 @@ class TurnDriver:
         return self._history.outcome(turn) is None and not self._is_a_turn(task.conversation, turn)
 
     def conclude_command(self, task: RunCommand, successor: Request | None) -> None:
-        """End a command, or have a turn take its id and its place."""
+        """End a command, or have a turn take its id and its place if the agent is still there."""
         conversation, turn = task.conversation, task.request.turn
         entry = self.queue.entry_of(conversation, turn)
-        if successor is None:
+        if successor is None or self._conversations.address(conversation) is None:
             self._history.set_reached(turn)  # So it is not told to the model as news of the room.
             self._history.set_outcome(turn, Outcome(origin=CHAT, status="completed"))
             if entry:

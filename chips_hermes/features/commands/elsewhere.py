@@ -32,12 +32,12 @@ _PLACES = {
     "restart": "Run `chips-hermes gateway restart` on Hermes's machine.",
     "reload-skills": "A new skill can be run here at once. Send `!skills` to list them.",
     "sethome set-home topic platform": "It is for Hermes's other chat apps, and has no use here.",
-    "config tools plugins sessions insights kanban curator bundles update debug login": (
+    "config tools plugins sessions insights kanban curator bundles update debug": (
         _ITS_OWN_COMMAND
     ),
     "battery blueprint bp browser busy codex-runtime compose copy diff egress exit export fast "
     "focus footer gateway generate-pet goal handoff hatch history import indicator init journey "
-    "learn learning memory-graph moa pet plan platforms prompt quit redraw refine reload "
+    "learn learning login memory-graph moa pet plan platforms prompt quit redraw refine reload "
     "reload-mcp resume review rollback save sb skin snap snapshot statusbar subgoal subscription "
     "suggest suggestions timestamps toolsets topup ts upgrade verbose voice wake worktree": (
         _IN_A_TERMINAL

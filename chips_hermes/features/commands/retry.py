@@ -53,7 +53,7 @@ class Retry:
         for conversation in conversations.in_space(event.space_id):
             last = self._last.get(conversation.id)
             if last and any(each.message_id == event.message_id for each in last.messages):
-                amended = (_amended(message, event) for message in last.messages)
+                amended = (self._amended(message, event) for message in last.messages)
                 last.messages, last.goal = tuple(filter(None, amended)), "Try again"
                 self._last.put(conversation.id, last)
 
@@ -77,12 +77,12 @@ class Retry:
             self._last.put(conversation, last)
 
     def _may_repeat(self, message: Message) -> bool:
-        barred = self._authorization.bars(message.sender.participant_id)
-        return not (barred or self._commands.is_command(message))
+        return not self._authorization.bars(message.sender.participant_id)
 
-
-def _amended(message: Message, event: events.Amended) -> Message | None:
-    if message.message_id != event.message_id:
-        return message
-    edited = event.type == "message.edited"
-    return message.model_copy(update={"text": event.text}) if edited else None
+    def _amended(self, message: Message, event: events.Amended) -> Message | None:
+        """Give a message as it is now, unless it is gone or has become a command."""
+        if message.message_id != event.message_id:
+            return message
+        edited = message.model_copy(update={"text": event.text})
+        gone = event.type != "message.edited" or self._commands.is_command(edited)
+        return None if gone else edited
