@@ -69,7 +69,7 @@ async def test_each_way_of_writing_a_media_line_sends_its_file_once(room, folder
 
 
 async def test_a_file_that_may_not_be_sent_is_named_and_the_rest_arrive(
-    chips, start_bridge, hermes
+    chips, start_bridge, hermes, model
 ):
     chips.limits.attachment_bytes = 1000
     bridge = await start_bridge(hermes)
@@ -99,6 +99,30 @@ async def test_a_file_that_may_not_be_sent_is_named_and_the_rest_arrive(
         assert name in refusal
         assert reason in refusal
     await chips.until(lambda: not list((bridge.paths.state / "outgoing").iterdir()))
+    await chips.home.turn("Is that all?")
+    told = (await model.heard("Is that all?")).message
+    assert all(refusal in told for refusal in refusals)
+
+
+async def test_pictures_links_and_paths_are_attached(room, folder):
+    for name in ("plot.png", "a.md", "b.md", "c.csv"):
+        (folder / name).write_text(name)
+    words = f"It is in {folder}/c.csv."
+    files = f"![plot]({folder}/plot.png)\nMEDIA:{folder}/a.mdMEDIA:{folder}/b.md"
+    run = await room.turn(say(f"{words}\n{files}"))
+    assert run.reply == words
+    assert [file.filename for file in run.files] == ["c.csv", "plot.png", "a.md", "b.md"]
+    assert (await room.turn(say(words))).files == []
+
+
+async def test_a_screenshot_is_sent_only_by_the_run_that_made_it(room, folder, hermes):
+    shot = hermes.home / "cache" / "screenshots" / "shot.png"
+    shot.parent.mkdir(parents=True, exist_ok=True)
+    run = await room.turn(f"[[run echo pixels | tee {shot}; echo {shot}]] [[say MEDIA:{shot}]]")
+    assert [(file.filename, file.read()) for file in run.files] == [("shot.png", b"pixels\n")]
+    assert (folder / "shot.png").read_text() == "pixels\n"
+    run = await room.turn(f"[[run echo {shot}]] [[say MEDIA:{shot}]]")
+    assert (run.files, "was not sent" in run.reply) == ([], True)
 
 
 async def test_nothing_is_sent_from_hermess_home_whatever_the_folder(chips, start_bridge, hermes22):
@@ -109,12 +133,14 @@ async def test_nothing_is_sent_from_hermess_home_whatever_the_folder(chips, star
 
 
 @pytest.mark.slow
-async def test_an_upload_that_keeps_failing_does_not_cost_the_words(chips, room, folder):
+async def test_an_upload_that_keeps_failing_does_not_cost_the_words(chips, room, folder, model):
     (folder / "a.txt").write_text("x")
     chips.trouble.fail_requests("POST /v1/uploads", 1000)
     run = await room.turn(say("Words.\nMEDIA:a.txt"))
     assert (run.state, run.files) == ("done", [])
     assert run.reply.startswith("Words.\n\n`a.txt` was not sent")
+    await room.turn("Is that all?")
+    assert "`a.txt` was not sent" in (await model.heard("Is that all?")).message
 
 
 async def test_an_earlier_file_that_has_become_a_looping_link_harms_nothing(room, folder):

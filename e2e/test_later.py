@@ -336,3 +336,52 @@ async def test_a_background_sub_agents_result_and_cost_arrive_once_though_the_br
     assert text.startswith("@Ann My background task `Count ")
     assert "has ended:\n\nTwelve files.\n\nMy background task `Sort [[fail 500]]` failed" in text
     assert owed(bridge) == []
+
+
+async def test_a_jobs_answer_takes_the_same_way_as_a_reply(chips, bridge, hermes, model, cron):
+    answer = "\n".join(f"{number}. The news." for number in range(1, 31))
+    shot = hermes.home / "cache" / "screenshots" / "page.png"
+    shot.parent.mkdir(parents=True, exist_ok=True)
+    files = f"![page]({shot})\nMEDIA:/gone/report.pdf"
+    room = chips.home
+    await room.turn(
+        create("news", "The news job", tomorrow()) + create("deploy", "The deploy job", tomorrow())
+    )
+    await claimed(bridge, 2)
+    model.queue(
+        "The news job", f"{say(answer)} [[run echo x | tee {shot}; ls {shot}]] {say(files)}"
+    )
+    model.queue("The deploy job", say("<minimax:tool_call>\n<invoke name='terminal'>"))
+    await cron.fire("news")
+    await cron.fire("deploy")
+    await bridge.restart()
+    news = await heard(room, "30. The news.")
+    assert news.text.endswith("`/gone/report.pdf` was not sent: there is no such file.")
+    assert [each.wire()["filename"] for each in news.files] == ["page.png"]
+    assert "did not run" in (await heard(room, "`deploy` failed")).text
+    await room.turn("Is that all?")
+    assert "report.pdf` was not sent" in (await model.heard("Is that all?")).message
+
+
+async def test_a_new_link_pauses_the_old_rooms_jobs_and_says_so_once(chips, bridge, hermes, cron):
+    await chips.home.turn(create("digest", say("News."), "every 1d"))
+    await claimed(bridge, 1)
+    await bridge.stop()
+    await bridge.start(chips.link())
+    await chips.connected()
+    await heard(chips.home, "I have paused the job `digest`")
+    assert (stored_paused(hermes, "digest"), owed(bridge)) == (True, [])
+
+
+async def test_a_reminder_that_no_scheduler_will_run_is_told_at_once(
+    chips, start_bridge, hermes, model
+):
+    bridge = await start_bridge(hermes, {"agents": [{"profile": "research"}]})
+    await chips.home.turn("Remind me. " + create("tea", say("Tea."), tomorrow()))
+    await claimed(bridge, 1)
+    await chips.home.turn("[[say Anything else?]]")
+    never_fires = not await hermes.supports("runs_idempotency")
+    assert ["`tea`, but it will not run" in text for text in texts(chips.home)] == [
+        True
+    ] * never_fires
+    assert ("never runs your" in (await model.heard("Remind me.")).system) is never_fires
