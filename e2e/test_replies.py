@@ -15,11 +15,13 @@ def either_hermes(request, hermes_bin):
 
 async def test_an_answer_beside_a_tool_call_is_posted_once(chips, start_bridge, either_hermes):
     await start_bridge(either_hermes)
+    chips.set_autonomy(3, cap=3)
     look, plan = "[[say Let me look.]] [[run true]]", tool("todo|todo_list")
     for script, reply in [
         (look + say(ANSWER) + NOTE + say("Noted too."), f"{ANSWER}\n\nNoted too."),
         (look + say("It is 42.") + plan + say("NO_REPLY"), "It is 42."),
         (say(ANSWER) + plan + say(ANSWER), ANSWER),
+        (say("It is 43.") + plan + "[[say]]", "It is 43."),
         (look + say("Yes."), "Yes."),
     ]:
         run = await chips.home.turn(script)

@@ -87,10 +87,11 @@ class Follower:
         only Hermes's own words for an empty one. Those are in the user's language.
         """
         earlier = await self._answers_heard(ended.output)
-        tools = {tool for aside in self._asides for tool in aside.tools}
+        tools = [tool for aside in self._asides for tool in aside.tools]
         seen_whole = self._saw_start and not self._gap
         doubtful = ended.status == "completed" and not self._saw_answer
-        if earlier or doubtful or not seen_whole or tools & {*asides.MAKERS, asides.WRAPPER}:
+        may_have_made_files = not {*asides.MAKERS, asides.WRAPPER}.isdisjoint(tools)
+        if earlier or doubtful or may_have_made_files or not seen_whole:
             since = await self._messages() if ended.status != "unknown" else []
             if doubtful and history.ends_empty(since):
                 ended = ended.model_copy(update={"output": ""})
@@ -98,7 +99,9 @@ class Follower:
             elif ended.status == "completed" and history.ends_cut_off(since):
                 ended = ended.model_copy(update={"status": "failed"})
             recorded = await asyncio.to_thread(asides.before, since, ended.output)
-            earlier = recorded or earlier  # A compaction may have taken them from the session.
+            # A compaction may have taken a part of the run from its session.
+            is_complete = len(history.tool_results(since)) >= len(tools)
+            earlier = recorded if recorded or is_complete else earlier
         return ended.model_copy(update={"earlier": tuple(earlier)})
 
     async def _answers_heard(self, last_words: str) -> list[str]:

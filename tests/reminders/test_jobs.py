@@ -2,16 +2,18 @@
 
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import httpx
 import pytest
 
-from chips_hermes.bridge.directory.records import Conversation
+from chips_hermes.bridge.directory.records import Agent, Conversation
 from chips_hermes.bridge.outbox.collect_files import FileCollector
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.features.reminders import subagents
 from chips_hermes.features.reminders.jobs import OVERDUE_AFTER, Round
+from chips_hermes.features.reminders.orphans import Orphans
 from chips_hermes.features.reminders.post import Poster
 from chips_hermes.features.reminders.store import Delegated, Promises, Scheduled
 from chips_hermes.hermes.cron import Job
@@ -175,3 +177,50 @@ async def test_a_firing_that_goes_on_after_a_later_one_has_ended_is_waited_for(s
     del scene.sessions[0]
     said = await scene.look(last_run_at=scene.at(10), latest_execution=latest)
     assert said == ["@Ann First.", "@Ann Second."]
+
+
+async def test_a_long_account_of_a_failure_is_posted_whole(scene):
+    scene.fired(1, "[CRON_FAILURE]\n" + "It broke.\n" * 100 + "The end.")
+    (said,) = await scene.look(last_run_at=scene.at(2), last_error="It broke.")
+    assert "`tea` failed" in said and said.endswith("It broke.\nThe end.")
+
+
+async def test_an_answer_beside_a_tool_call_is_posted_though_the_job_then_fails(scene):
+    scene.fired(1)
+    call = {"id": "1", "function": {"name": "memory", "arguments": "{}"}}
+    rows = [{"role": "user"}, {"role": "assistant", "content": "Rain.", "tool_calls": [call]}]
+    scene.routes.get(f"{URL}/api/sessions/{scene.sessions[0]['id']}/messages").respond(
+        json={"data": rows}
+    )
+    answer, failure = await scene.look(last_run_at=scene.at(2), last_error="No credit")
+    assert answer == "@Ann Rain." and "`No credit`" in failure
+
+
+async def test_a_job_that_a_failing_scheduler_will_not_run_is_told_at_once(scene, tmp_path):
+    (tmp_path / "cron").mkdir()
+    (tmp_path / "cron" / "ticker_heartbeat").write_text(str(time.time()))
+    (tmp_path / "cron" / "ticker_last_success").write_text(str(time.time() - 1000))
+    scene.connection.use(replace(PROFILE, home=tmp_path, gateway_home=tmp_path))
+    daily = {"schedule": {"kind": "interval", "display": "every 1d"}}
+    (said,) = await scene.look(**daily)
+    assert "scheduler is failing" in said
+    assert await scene.look(OVERDUE_AFTER + 1, **daily) == []
+
+
+@pytest.mark.parametrize(("was_shelved", "posts"), [(False, 1), (True, 0)])
+async def test_a_job_from_before_a_new_link_is_told_once_main_has_a_room(scene, was_shelved, posts):
+    parts, client = scene.parts, scene.connection.client
+    paused = scene.routes.post(f"{URL}/api/jobs/j1/pause").respond(json={})
+    orphans = Orphans(parts.db, scene.promises, parts.directory, parts.outbox)
+    scene.promises.save(
+        Scheduled(id="j1", since=0, shelved=was_shelved, paused=was_shelved, **WHOSE)
+    )
+    parts.conversations.remove("room")
+    for enabled in (not was_shelved, False, False):
+        for promise in scene.promises.all():
+            job = Job(id="j1", name="tea", enabled=enabled, next_run_at=scene.at(900))
+            await orphans.pause(client, promise, job)
+        parts.directory.agents.save(Agent(key="main", id="main", lead=True))
+        parts.conversations.save(Conversation(id="new", agent="main", space="s", session="s"))
+    assert (paused.call_count, len(parts.outbox.waiting("new"))) == (posts, posts)
+    assert scene.promises.all() == []

@@ -129,6 +129,7 @@ class Round:
                 words = await cron.answer(self._client, newest)
                 if words is None and _is_going(newest, job, self._clock.now()):
                     return None
+                words = words or await cron.said_on_the_way(self._client, newest)
                 at = newest.ended_at or newest.last_active or newest.started_at
                 newest = Result(newest.first_id, at, words, firing=newest)
             if declared := cron.declared_failure(newest.words or ""):

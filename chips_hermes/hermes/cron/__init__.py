@@ -170,6 +170,12 @@ async def answer(client: Client, firing: Firing) -> str | None:
     return "\n\n".join([*earlier, words, *ending])
 
 
+async def said_on_the_way(client: Client, firing: Firing) -> str | None:
+    """Give the answer that a firing with no last words gave beside its tool calls, if any."""
+    messages = await sessions.peek(client, firing.id)
+    return "\n\n".join(await asyncio.to_thread(asides.before, messages, "")) or None
+
+
 def is_silent(words: str) -> bool:
     """Say whether Hermes would deliver nothing for this answer."""
     return markers.is_silent_unasked(words)
