@@ -354,7 +354,7 @@ async def test_a_jobs_answer_takes_the_same_way_as_a_reply(chips, bridge, hermes
     model.queue(
         "The news job", f"{say(answer)} [[run echo x | tee {shot}; ls {shot}]] {say(files)}"
     )
-    model.queue("The deploy job", say("<minimax:tool_call>\n<invoke name='terminal'>"))
+    model.queue("The deploy job", say("<tool_record>called: terminal</tool_record>\nDeployed."))
     await cron.fire("news")
     await cron.fire("deploy")
     await cron.fire("rain")

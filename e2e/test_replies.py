@@ -47,12 +47,18 @@ async def test_an_answer_is_posted_though_the_model_then_fails(room):
 
 async def test_a_call_that_is_written_out_fails_the_turn(room, model):
     record = '<tool_record note="data">\ncalled: terminal {}\nreturned: ok\n</tool_record>'
-    for answer in (f"{record}\n\nDeployed.", '<minimax:tool_call>\n<invoke name="terminal">'):
+    for answer in (
+        f"{record}\n\nDeployed.",
+        '<minimax:tool_call>\n<invoke name="terminal">',
+        '<tool_call>{"name": "terminal"}</tool_call>\nDeployed.',  # Hermes takes this one out.
+    ):
         run = await room.turn(say(answer))
         assert (run.state, run.messages) == ("failed", [])
         assert "did not run" in run.error
     await room.turn("Well?")
     assert "written out as words" in (await model.heard("Well?")).message
+    example = "Like this:\n```\n<tool_call>{}</tool_call>\n```"
+    assert (await room.turn(say(example))).reply == example
 
 
 async def test_the_room_is_told_of_an_answer_that_was_cut_off(room):
@@ -64,5 +70,5 @@ async def test_the_room_is_told_of_an_answer_that_was_cut_off(room):
 async def test_a_marker_does_not_show_beside_hermess_word_of_a_failed_write(bridge, room):
     edit = tool("patch", path=f"{bridge.folder()}/gone.md", old_string="a", new_string="b")
     run = await room.turn(edit + say("Edited.\nNO_REPLY"))
-    assert run.reply.startswith("Edited.\n\n⚠️") and "gone.md" in run.reply
+    assert run.reply.startswith("Edited.\n\n⚠️")
     assert "NO_REPLY" not in run.reply

@@ -10,7 +10,7 @@ from typing import Any
 
 from chips_hermes.base.wire import read_object
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes import asides, events, history, runs, sessions, stream
+from chips_hermes.hermes import asides, events, history, markers, runs, sessions, stream
 from chips_hermes.hermes.client import Away, Client, NotTaken, Refused
 from chips_hermes.hermes.events import Asked, Ended, Event
 
@@ -47,6 +47,7 @@ class Follower:
         self._untouched = False  # The stream is read from its start, and has had no event.
         self._saw_start = False
         self._saw_answer = False  # The model was seen to write the run's last words to their end.
+        self._message = slice(0, 0)  # The deltas of the newest message that is whole.
         self._asides: list[asides.Aside] = []
         self._prompts: dict[str, str] = {}  # The kind of each that is open, by id.
         self._queued = False
@@ -102,6 +103,11 @@ class Follower:
             # A compaction may have taken a part of the run from its session.
             is_complete = len(history.tool_results(since)) >= len(tools)
             earlier = recorded if recorded or is_complete else earlier
+            last = (asides.in_session(since) or self._asides)[-1:]
+            is_empty = ended.status == "completed" and not ended.output.strip()
+            if is_empty and earlier and last and earlier[-1] in last[0].words:
+                # It had answered beside its last call, and had nothing to add.
+                ended = ended.model_copy(update={"output": earlier.pop(), "error": ""})
         return ended.model_copy(update={"earlier": tuple(earlier)})
 
     async def _answers_heard(self, last_words: str) -> list[str]:
@@ -220,17 +226,11 @@ class Follower:
         if fields.get("event") == "message.delta":
             self._write(fields.get("delta"), now)
             return None
-        # Hermes repeats the start of a message once it is whole, and not if it was cut off.
-        was_whole = self._last.get("event") == "reasoning.available"
         self._last, self._writing_since, self._away_since = fields, None, None
         self._note_prompt(fields)
         match events.read(fields):
             case Ended() as ended:
-                written = "" if self._gap else "".join(self._text).strip()
-                self._saw_answer = bool(written) and was_whole
-                unsaid = ended.status == "completed" and not (ended.output or ended.error)
-                output = written if unsaid else ended.output
-                return ended.model_copy(update={"output": output, "first": first})
+                return ended.model_copy(update={"output": self._output(ended), "first": first})
             case Asked() as ask:
                 self._raise(ask, polled=False)
             case events.Queued():
@@ -239,15 +239,32 @@ class Follower:
                 self._gap |= isinstance(event, events.StreamLost)
                 if isinstance(event, events.ToolStarted):
                     self._note_call(event.tool)
+                elif isinstance(event, events.Words) and not event.interim:
+                    # Hermes repeats the start of a message once it is whole, and not if it is cut.
+                    self._message = slice(self._message.stop, len(self._text))
                 self.deliver(event)
         return None
+
+    def _output(self, ended: Ended) -> str:
+        """Hold a run's last words against what its model was seen to write."""
+        if self._gap or ended.status != "completed":
+            return ended.output
+        written = "".join(self._text[self._message]).strip()
+        words, footer = markers.split_footer(ended.output)
+        is_last = self._message.stop == len(self._text)
+        self._saw_answer = is_last and bool(written) and words.strip() in written
+        # Hermes takes out a tool call that is written as words, and leaves the claim that it ran.
+        if is_last and markers.CALL_MARKUP.search(written):
+            self._saw_answer = True
+            return f"{written}\n\n{footer}".strip()
+        return ended.output if ended.output or ended.error else "".join(self._text).strip()
 
     def _note_call(self, tool: str) -> None:
         words = "" if self._gap else "".join(self._text).strip()
         if words or not self._asides:
             self._asides.append(asides.Aside(words, []))
         self._asides[-1].tools.append(tool)
-        self._text, self._length = [], 0
+        self._text, self._length, self._message = [], 0, slice(0, 0)
 
     def _note_queue(self, waiting: bool) -> None:
         if waiting != self._queued:

@@ -1,8 +1,15 @@
-"""What an answer may hold besides its words: a marker of silence, and Hermes's own footer."""
+"""What an answer may hold besides its words: markers of silence, markup, and Hermes's footer."""
 
 import re
 import unicodedata
 
+# How models write a tool call, and how the bridge writes one into a history.
+CALL_MARKUP = re.compile(
+    r"<(?:[\w-]{1,20}:)?(?:tool_record|tool_calls?|tool_use|function_calls?)\b[^<>\n]{0,200}>"
+    r"|<(?:[\w-]{1,20}:)?(?:invoke|function) name=[^<>\n]{1,200}>|<function=[\w.-]{1,100}>"
+    r"|<[|｜] ?(?:tool[_▁]calls?|DSML|python_tag)[^<>\n]{0,200}>|\[TOOL_CALLS?\]"
+    r"|<\|channel\|>commentary to="
+)
 _SILENCES = frozenset(
     {"[SILENT]", "SILENT", "NO_REPLY", "NO REPLY", "[静默]", "静默", "[沉默]", "沉默"}
 )
@@ -12,10 +19,15 @@ _CLOSING = re.compile(r"(?<=[.!?。！？]) {0,3}[*_]{0,2}(?:NO_REPLY|\[SILENT\]
 _END_OF_TEXT = "<|eos|>"  # Some providers leak it.
 # It lists the writes that failed. Its words may be in any language, so its shape tells it.
 _FOOTER = re.compile(r"\n\n⚠️[^\n]*+(?:\n++ {2}• [^\n]*+)++\s*+")
+# A Hermes that was installed without its translations gives their keys in place of its words.
+_FOOTER_KEYS = "\n\nexplainer.file_mutation.header\n"
+_WRITE_FAILED = "⚠️ Hermes says that a write failed in this turn, so a file was not changed."
 
 
 def split_footer(answer: str) -> tuple[str, str]:
     """Part the model's words from the "File-mutation verifier" lines that Hermes adds."""
+    if (at := answer.rfind(_FOOTER_KEYS)) >= 0:
+        return answer[:at], _WRITE_FAILED
     at = answer.rfind("\n\n⚠️")
     if at >= 0 and _FOOTER.fullmatch(answer, at):
         return answer[:at], answer[at:].strip()
@@ -54,7 +66,7 @@ def without_markers(answer: str) -> str:
         kept = rest
     elif closing := _CLOSING.search(kept, max(len(kept) - _LONGEST_MARKER, 0)):
         kept = kept[: closing.start()]
-    if kept == words.strip():
+    if kept == words.strip() and not footer:
         return answer
     return "\n\n".join(filter(None, [kept.strip(), footer]))
 

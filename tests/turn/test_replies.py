@@ -134,6 +134,12 @@ def test_taking_markers_off_takes_no_words(around):
     assert markers.without_markers(f"{around} The words {around}").count("The words") == 1
 
 
+def test_a_footer_that_hermes_could_not_word_is_put_in_words():
+    answer = "Done.\n\nexplainer.file_mutation.header\nexplainer.file_mutation.entry"
+    posted = markers.without_markers(answer)
+    assert posted.startswith("Done.\n\n⚠️") and "explainer" not in posted
+
+
 def test_an_empty_answer_is_empty_with_hermess_footer_too():
     assert events.ending({"status": "completed", "output": f"(empty)\n\n{FOOTER}"}).output == ""
 
