@@ -10,14 +10,14 @@ from typing import Any
 
 from chips_hermes.base.wire import read_object
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes import asides, events, history, markers, runs, sessions, stream
+from chips_hermes.hermes import events, history, runs, sessions, stream
 from chips_hermes.hermes.client import Away, Client, NotTaken, Refused
 from chips_hermes.hermes.events import Asked, Ended, Event
+from chips_hermes.hermes.speech import Speech
 
 log = logging.getLogger(__name__)
 
 SILENCE = 3.0  # After this long with no event, the stream is checked against the run's status.
-LONGEST_ANSWER = 8_000_000
 _POLLS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.5, 0.5, 0.5, 1.0)
 _TO_APPEAR = 30.0
 _CHECK_WITHIN = 5.0
@@ -38,17 +38,12 @@ class Follower:
         self._heard_any = False
         self._heard_at = time.monotonic()
         self._last: dict[str, Any] = {}
-        self._text: list[str] = []
-        self._length = 0
+        self._speech = Speech()
         self._writing_since: float | None = None
         self._polled: float | str | None = None
         self._gap = False
         self._away_since: float | None = None
         self._untouched = False  # The stream is read from its start, and has had no event.
-        self._saw_start = False
-        self._saw_answer = False  # The model was seen to write the run's last words to their end.
-        self._message = slice(0, 0)  # The deltas of the newest message that is whole.
-        self._asides: list[asides.Aside] = []
         self._prompts: dict[str, str] = {}  # The kind of each that is open, by id.
         self._queued = False
         self._died = False
@@ -56,7 +51,7 @@ class Follower:
     async def follow(self, run: str, *, fresh: bool) -> Ended:
         """`fresh` says that nobody has opened the run's stream before."""
         streaming, polls, self._untouched = True, 0, fresh
-        self._saw_start = fresh
+        self._speech.saw_start = fresh
         while True:
             if streaming:
                 before = self.cursor
@@ -82,38 +77,8 @@ class Follower:
             streaming = self.cursor is not None and (polls < 3 or polls % 20 == 0)
 
     async def checked(self, ended: Ended) -> Ended:
-        """Complete an ending with what only the run's session tells, if the stream leaves doubt.
-
-        That is an answer given beside a tool call, an answer that was cut off, and one that is
-        only Hermes's own words for an empty one. Those are in the user's language.
-        """
-        earlier = await self._answers_heard(ended.output)
-        tools = [tool for aside in self._asides for tool in aside.tools]
-        seen_whole = self._saw_start and not self._gap
-        doubtful = ended.status == "completed" and not self._saw_answer
-        may_have_made_files = not {*asides.MAKERS, asides.WRAPPER}.isdisjoint(tools)
-        if earlier or doubtful or may_have_made_files or not seen_whole:
-            since = await self._messages() if ended.status != "unknown" else []
-            if doubtful and history.ends_empty(since):
-                ended = ended.model_copy(update={"output": ""})
-                earlier = await self._answers_heard("")
-            elif ended.status == "completed" and history.ends_cut_off(since):
-                ended = ended.model_copy(update={"status": "failed"})
-            recorded = await asyncio.to_thread(asides.before, since, ended.output)
-            # A compaction may have taken a part of the run from its session.
-            is_complete = len(history.tool_results(since)) >= len(tools)
-            earlier = recorded if recorded or is_complete else earlier
-            last = (asides.in_session(since) or self._asides)[-1:]
-            is_empty = ended.status == "completed" and not ended.output.strip()
-            if is_empty and earlier and last and earlier[-1] in last[0].words:
-                # It had answered beside its last call, and had nothing to add.
-                ended = ended.model_copy(update={"output": earlier.pop(), "error": ""})
-        return ended.model_copy(update={"earlier": tuple(earlier)})
-
-    async def _answers_heard(self, last_words: str) -> list[str]:
-        if not any(aside.words for aside in self._asides):
-            return []
-        return await asyncio.to_thread(asides.answers, self._asides, last_words)
+        """Give an ending with all that its run said: see `Speech.complete`."""
+        return await self._speech.complete(ended, self._messages)
 
     async def _messages(self) -> Sequence[sessions.Message]:
         """Read the run's own messages, or none if Hermes does not give them soon."""
@@ -165,6 +130,7 @@ class Follower:
     def _note_gap(self) -> None:
         if not self._gap:
             self._gap = True
+            self._speech.on_gap()
             self.deliver(events.StreamLost())
 
     def _note_away(self, error: Away) -> Ended | None:
@@ -230,41 +196,26 @@ class Follower:
         self._note_prompt(fields)
         match events.read(fields):
             case Ended() as ended:
-                return ended.model_copy(update={"output": self._output(ended), "first": first})
+                output = self._speech.last_words(ended)
+                return ended.model_copy(update={"output": output, "first": first})
             case Asked() as ask:
                 self._raise(ask, polled=False)
             case events.Queued():
                 pass
             case Event() as event:
-                self._gap |= isinstance(event, events.StreamLost)
-                if isinstance(event, events.ToolStarted):
-                    self._note_call(event.tool)
-                elif isinstance(event, events.Words) and not event.interim:
-                    # Hermes repeats the start of a message once it is whole, and not if it is cut.
-                    self._message = slice(self._message.stop, len(self._text))
+                self._note_event(event)
                 self.deliver(event)
         return None
 
-    def _output(self, ended: Ended) -> str:
-        """Hold a run's last words against what its model was seen to write."""
-        if self._gap or ended.status != "completed":
-            return ended.output
-        written = "".join(self._text[self._message]).strip()
-        words, footer = markers.split_footer(ended.output)
-        is_last = self._message.stop == len(self._text)
-        self._saw_answer = is_last and bool(written) and words.strip() in written
-        # Hermes takes out a tool call that is written as words, and leaves the claim that it ran.
-        if is_last and markers.CALL_MARKUP.search(written):
-            self._saw_answer = True
-            return f"{written}\n\n{footer}".strip()
-        return ended.output if ended.output or ended.error else "".join(self._text).strip()
-
-    def _note_call(self, tool: str) -> None:
-        words = "" if self._gap else "".join(self._text).strip()
-        if words or not self._asides:
-            self._asides.append(asides.Aside(words, []))
-        self._asides[-1].tools.append(tool)
-        self._text, self._length, self._message = [], 0, slice(0, 0)
+    def _note_event(self, event: Event) -> None:
+        match event:
+            case events.StreamLost():
+                self._gap = True
+                self._speech.on_gap()
+            case events.ToolStarted():
+                self._speech.on_call(event.tool)
+            case events.Words(interim=False):
+                self._speech.on_whole_message()
 
     def _note_queue(self, waiting: bool) -> None:
         if waiting != self._queued:
@@ -299,10 +250,7 @@ class Follower:
                     self.deliver(event)
 
     def _write(self, delta: object, now: float) -> None:
-        """Deltas may be the answer, so none is shown; they stand in for a missing `output`."""
-        if isinstance(delta, str) and self._length < LONGEST_ANSWER:
-            self._text.append(delta)
-            self._length += len(delta)
+        self._speech.on_delta(delta)
         if self._writing_since is None:
             self._writing_since = now
         elif now - self._writing_since > 1:
