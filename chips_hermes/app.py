@@ -28,6 +28,7 @@ from chips_hermes.bridge.inbound.handshake import STREAM, Handshake
 from chips_hermes.bridge.inbound.inbox import Inbox
 from chips_hermes.bridge.inbound.membership import Membership
 from chips_hermes.bridge.inbound.messages import Messages
+from chips_hermes.bridge.inbound.own_lanes import OwnLanes
 from chips_hermes.bridge.inbound.pauses import Pauses
 from chips_hermes.bridge.inbound.people import People
 from chips_hermes.bridge.inbound.registration import Registration
@@ -36,6 +37,7 @@ from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.inbound.supervision import Supervision
 from chips_hermes.bridge.inbound.waiting_work import GIVERS, WaitingWork
 from chips_hermes.bridge.outbox.collect_files import FileCollector
+from chips_hermes.bridge.outbox.lanes import LANES, Lanes
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.outbox.sender import OutboxSender
 from chips_hermes.bridge.outbox.spool import Spool
@@ -54,6 +56,7 @@ from chips_hermes.bridge.turns.effects.runner import EffectRunner
 from chips_hermes.bridge.turns.effects.slots import Slots
 from chips_hermes.bridge.turns.effects.start import RunStarter
 from chips_hermes.bridge.turns.queue import REQUESTS
+from chips_hermes.bridge.turns.sides import Sides
 from chips_hermes.config import FEATURES
 from chips_hermes.errors import foremost
 from chips_hermes.store.database import Database
@@ -63,7 +66,7 @@ from chips_hermes.store.table import Schema
 _CATCH_UP_WITHIN = 3
 _PROBATION_LOOK_EVERY = 0.1
 _TABLES: tuple[Schema[Any], ...] = (
-    *(HARNESS, STREAM, AGENTS, CONVERSATIONS, REQUESTS, ACTIVE_TURNS, CARDS),
+    *(HARNESS, STREAM, AGENTS, CONVERSATIONS, REQUESTS, ACTIVE_TURNS, CARDS, LANES),
     *(PEOPLE, REFUSALS, GIVERS, DIALS, DIAL_LIMITS, DIAL_ROOMS),
 )
 
@@ -112,7 +115,6 @@ class _App:
         directory, profiles = Directory(runtime, config), Profiles(runtime, config)
         conversations, history = directory.conversations, History(db)
         workplaces = Workplaces(config, directory, profiles)
-        housekeeping = Housekeeping(db, clock, runtime.tasks, history.prune)
         handshake = Handshake(runtime, config, chips, directory)
         tables = (schema for feature in features(config.disable) for schema in feature.TABLES)
         db.spared = {schema.name for schema in tables if schema.outlives_link}
@@ -121,7 +123,9 @@ class _App:
         spool = Spool(state)
         outbox, files = Outbox(db, directory, spool), FileCollector(config, chips, spool, history)
         uploads = Uploads(clock, chips, outbox, spool, history, conversations)
-        self._sender = OutboxSender(runtime, chips, outbox, uploads)
+        lanes = Lanes(runtime, directory, outbox)
+        self._sender = OutboxSender(runtime, chips, outbox, uploads, lanes)
+        housekeeping = Housekeeping(db, clock, runtime.tasks, history.prune, lanes.prune)
         runtime.failures.tell_room = outbox.post
 
         turns = TurnDriver(runtime, conversations, history, outbox)
@@ -134,7 +138,10 @@ class _App:
             runtime, turns, conversations, workplaces, starter, turn_slots, files, spool
         ).carry_out
 
+        sides = Sides(runtime, conversations, workplaces, history, turns, turn_slots)
+
         router = Router(runtime, conversations, outbox)
+        OwnLanes(lanes, router)
         authorization = Authorization(db, config, directory, outbox)
         self._waiting = WaitingWork(runtime, history, authorization, outbox, turns)
         commands = RoomCommands(runtime, history, authorization, outbox, turns)
@@ -169,6 +176,8 @@ class _App:
             spool=spool,
             files=files,
             turns=turns,
+            sides=sides,
+            lanes=lanes,
             cards=cards,
             router=router,
             authorization=authorization,

@@ -13,6 +13,7 @@ from chips_hermes.bridge.inbound.authorization import Authorization
 from chips_hermes.bridge.inbound.commands import RoomCommands
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.outbox.collect_files import FileCollector
+from chips_hermes.bridge.outbox.lanes import Lanes
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.outbox.spool import Spool
 from chips_hermes.bridge.plugin_host.tools import Tools
@@ -22,6 +23,7 @@ from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.cards import Cards
 from chips_hermes.bridge.turns.driver import TurnDriver
+from chips_hermes.bridge.turns.sides import Sides
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class FeatureContext:
     spool: Spool
     files: FileCollector
     turns: TurnDriver
+    sides: Sides
+    lanes: Lanes
     cards: Cards
     router: Router
     authorization: Authorization

@@ -127,12 +127,12 @@ class Api:
         answer = await self.call("GET", "/v1/participants")
         return [Participant.model_validate(each) for each in _objects(answer.get("participants"))]
 
-    async def log(self, space: str | None = None) -> AsyncIterator[dict[str, Any]]:
+    async def log(self, space: str | None = None, since: int = 0) -> AsyncIterator[dict[str, Any]]:
         """Give the events of no room, and of this room or else of all that the harness is in now.
 
         Chips gives none at all for a room that the harness is not in.
         """
-        since, scope = 0, f"&space_id={segment(space)}" if space else ""
+        scope = f"&space_id={segment(space)}" if space else ""
         while True:
             page = await self.call("GET", f"/v1/events?since={since}{scope}")
             for event in _objects(page.get("events")):

@@ -187,6 +187,26 @@ class Resume(Event):
     pass
 
 
+class RunRequested(Event):
+    """A lane for a harness in its room. Its run is `run_id`, and waits to be started."""
+
+    lane_id: str
+    goal: str
+    on_behalf_of: str = ""
+    requested_by: str = ""
+    specialist_id: str = ""
+    agent_id: str | None = None
+    constraints: tuple[str, ...] = ()
+    deadline: str = ""
+
+
+class LaneUpdated(Event):
+    lane_id: str
+    state: str = ""
+    summary: str = ""
+    attachments: tuple[Attachment, ...] = ()
+
+
 class Feedback(Event):
     message_id: str
     kind: str = ""
@@ -287,6 +307,7 @@ class Participant(Tolerant):
 
     id: str = ""
     kind: str = ""
+    display_name: str = ""
     role: str | None = None  # A person's, in the workspace.
     capabilities: tuple[str, ...] = ()  # A harness's.
     removed_at: str | None = None
@@ -328,6 +349,8 @@ KINDS: Mapping[str, type[Event]] = {
     "message.deleted": Amended,
     "run.steer": Steer,
     "run.cancel": Cancel,
+    "run.requested": RunRequested,
+    "lane.updated": LaneUpdated,
     "run.pause": Pause,
     "run.resume": Resume,
     "feedback": Feedback,

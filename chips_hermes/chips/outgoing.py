@@ -198,6 +198,18 @@ class Usage(Outgoing):
     cost: Cost | None = None
 
 
+class LaneTask(Outgoing):
+    """Has Chips open a lane. `run_id` is the lead's run."""
+
+    type: str = "task"
+    task_id: str
+    to: str
+    goal: Annotated[str, within(4000)]
+    on_behalf_of: str
+    home: str | None = None
+    label: Annotated[str, within(120)] | None = None
+
+
 class RunCompleted(Outgoing):
     type: str = "run.completed"
     summary: Annotated[str, within(text.SUMMARY_LIMIT)]

@@ -68,7 +68,7 @@ class Socket:
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._connection: ClientConnection | None = None
-        self._answers: dict[str, asyncio.Future[ChipsError | None]] = {}
+        self._answers: dict[str, asyncio.Future[ChipsError | dict[str, Any] | None]] = {}
         self._alive = asyncio.Event()
         self._overlap = 1
         self.live = asyncio.Event()
@@ -95,8 +95,11 @@ class Socket:
             pause = min(0.05 * 1.5 ** min(failures, 20), LONGEST_PAUSE)
             await asyncio.sleep(pause * random.uniform(0.5, 1))
 
-    async def send(self, event: dict[str, Any]) -> None:
-        """Returns once Chips has the event. Raises Refused, or Away if that is not known."""
+    async def send(self, event: dict[str, Any]) -> dict[str, Any]:
+        """Return once Chips has the event, with its ack if that is what told.
+
+        Raises Refused, or Away if that is not known.
+        """
         connection, key = self._connection, event["idempotency_key"]
         if connection is None or not self.live.is_set():
             raise Away("Chips is not connected.")
@@ -107,7 +110,7 @@ class Socket:
         try:
             await connection.send(frame, text=True)
             async with asyncio.timeout(ANSWER_WITHIN):
-                failure = await answer
+                outcome = await answer
         except ConnectionClosed:
             raise Away("The socket closed.") from None
         except TimeoutError:
@@ -115,13 +118,14 @@ class Socket:
             raise (Unanswered if alive else Away)(f"No answer to {event['type']}.") from None
         finally:
             del self._answers[key]
-        if failure:
-            raise failure
+        if isinstance(outcome, ChipsError):
+            raise outcome
+        return outcome or {}
 
-    def settle(self, key: object, failure: ChipsError | None = None) -> None:
+    def settle(self, key: object, outcome: ChipsError | dict[str, Any] | None = None) -> None:
         answer = self._answers.get(key) if isinstance(key, str) else None
         if answer and not answer.done():
-            answer.set_result(failure)
+            answer.set_result(outcome)
 
     async def _converse(self, listener: Listener, accepts: Sequence[str]) -> None:
         url = self._credentials.url
@@ -170,7 +174,7 @@ class Socket:
                 case {"frame": "events", "events": list(events)}:
                     self._hand_on(events, listener, replay)
                 case {"frame": "ack"}:
-                    self.settle(frame.get("idempotency_key"))
+                    self.settle(frame.get("idempotency_key"), frame)
                 case {"frame": "error", "idempotency_key": str(key)}:
                     self.settle(key, _failure(frame))
                 case {"frame": "error"}:

@@ -108,10 +108,13 @@ class SubagentStarted(Event):
     subagent_id: str = ""
     child_session_id: str = ""
     goal: str = ""
+    in_lane: bool = False  # Worked out by the bridge, as on the sub-agent's other events.
 
 
 class SubagentDone(Event, Spent):
     subagent_id: str = ""
+    child_session_id: str = ""
+    in_lane: bool = False
     goal: str = ""
     status: str = "completed"
     summary: str = ""

@@ -5,10 +5,18 @@ from collections.abc import Mapping
 from pydantic import Field
 
 from chips_hermes.base.wire import Tolerant
-from chips_hermes.hermes.events import Event, Spent
+from chips_hermes.hermes.events import Event, Spent, SubagentDone, SubagentStarted
 
 
 class Began(Event):
+    pass
+
+
+class Delegated(SubagentStarted):
+    """A sub-agent begins. Its own events name it by its session, as `agent`."""
+
+
+class Returned(SubagentDone):
     pass
 
 
@@ -17,6 +25,9 @@ class CallStarted(Event):
     tool: str = "tool"
     preview: str = ""
     subagent: bool = False
+    agent: str = ""
+    in_lane: bool = False
+    lane_stopped: bool = False  # Then the call is refused.
     # Where Hermes would mask a part of the command in an ask: its text, and the one to show.
     masked: str = ""
     command: str = ""
@@ -40,6 +51,7 @@ class Result(Tolerant):
 class CallEnded(Event, Result):
     call: str
     ran: bool = True
+    agent: str = ""
     seconds: float | None = None
 
 
@@ -55,6 +67,8 @@ class Used(Event):
     id: str
     spent: Spent = Field(default_factory=Spent)
     subagent: bool = False
+    agent: str = ""
+    in_lane: bool = False
     limit: int | None = None
     summary: str = ""  # A digest of the newest compaction's summary.
     reasoning: str = ""
@@ -89,6 +103,8 @@ class Questioned(Event):
 
 KINDS: Mapping[str, type[Event]] = {
     "began": Began,
+    "delegated": Delegated,
+    "returned": Returned,
     "started": CallStarted,
     "ended": CallEnded,
     "took": Took,

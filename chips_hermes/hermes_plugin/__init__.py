@@ -16,6 +16,7 @@ def register(ctx: Any) -> None:
     ctx.register_middleware("llm_execution", runs.around_the_model)
     ctx.register_hook("pre_llm_call", runs.began)
     ctx.register_hook("subagent_start", runs.delegated)
+    ctx.register_hook("subagent_stop", runs.returned)
     ctx.register_hook("on_session_end", runs.ended)
     ctx.register_hook("pre_api_request", usage.calling_the_model)
     ctx.register_hook("post_api_request", usage.model_answered)

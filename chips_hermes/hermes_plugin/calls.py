@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 _ROOM_FOR_WORDS = 20_000
 _UNTRUSTED = ("web_", "browser_", "mcp_")
 _TAKE_A_PATH = ("read_file", "write_file", "patch", "search_files")
+_STOPPED = guard.Refusal("its lane was stopped", "a person has stopped this task. End it now.")
 _within: ContextVar[object] = ContextVar("chips_call", default=None)
 
 Call = Callable[[Any], Any]
@@ -45,14 +46,13 @@ def around(tool_name: str, args: dict[str, Any], next_call: Call, **ids: Any) ->
 
 
 def _call(run: Run, tool_name: str, args: dict[str, Any], next_call: Call, direct: bool) -> Any:
-    step = {"call": uuid.uuid4().hex, "tool": tool_name}
+    step = {"call": uuid.uuid4().hex, "tool": tool_name, "agent": run.agent}
     is_step = run.role is not Role.UNBIDDEN
     try:
         shown = showing.step(tool_name, args) | {"subagent": run.role is Role.SUBAGENT}
         args = _placed(tool_name, args, run.link.brief["folder"])
-        if is_step:
-            run.link.tell({"type": "started"} | step | shown)
-        refusal = guard.judge(run, step, args)
+        heard = run.link.tell({"type": "started"} | step | shown) if is_step else {}
+        refusal = _STOPPED if heard.get("stopped") else guard.judge(run, step, args)
     except Exception:
         log.exception("The chips plugin failed, so a call of %s was not let through.", tool_name)
         refusal = guard.FAULT

@@ -21,6 +21,7 @@ GUARDED = "The chips plugin guards this run."
 _BRIDGES_SESSION = "chips-"
 _API = "api_server"
 _REMEMBERED = 10_000
+_LONGEST_WORDS = 20_000
 
 
 class Role(Enum):
@@ -34,6 +35,7 @@ class Run(NamedTuple):
 
     link: Link
     role: Role
+    agent: str = ""  # A sub-agent's first session.
 
 
 class Outside(Enum):
@@ -108,10 +110,25 @@ def around_the_model(request: Any, next_call: Callable[[Any], Any], **ids: Any) 
     return next_call(offering.narrowed(request, offered))
 
 
-def delegated(child_session_id: str = "", **_: object) -> None:
+def delegated(child_session_id: str = "", child_goal: str = "", **_: object) -> None:
     """Note whose sub-agent this is. Hermes calls this from within the parent's tool call."""
     if isinstance(parent := calling.get(), Run):
-        _keep("subagent", child_session_id, Run(parent.link, Role.SUBAGENT))
+        _keep("subagent", child_session_id, Run(parent.link, Role.SUBAGENT, child_session_id))
+        if parent.role is not Role.UNBIDDEN:
+            goal = host.without_secrets(str(child_goal)[:_LONGEST_WORDS])
+            parent.link.tell(
+                {"type": "delegated", "child_session_id": child_session_id, "goal": goal}
+            )
+
+
+def returned(
+    child_session_id: str = "", child_status: str = "", child_summary: str = "", **_: object
+) -> None:
+    run = _known.get(("subagent", child_session_id)) or _known.get(("session", child_session_id))
+    if isinstance(run, Run) and run.agent:
+        summary = host.without_secrets(str(child_summary or "")[:_LONGEST_WORDS])
+        ended = {"child_session_id": run.agent, "status": child_status, "summary": summary}
+        run.link.tell({"type": "returned"} | ended)
 
 
 def ended(turn_id: str = "", task_id: str = "", **_: object) -> None:

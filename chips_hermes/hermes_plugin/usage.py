@@ -35,6 +35,7 @@ def model_answered(usage: object = None, **call: Any) -> None:
             "type": "used",
             "id": uuid.uuid4().hex,
             "subagent": subagent,
+            "agent": run.agent,
             "spent": tokens | {"model": route[0], "input_tokens": read, "cost_usd": cost},
             "limit": None if subagent else limit or host.window(*route),
             "summary": run.link.summary,

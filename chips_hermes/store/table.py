@@ -79,9 +79,11 @@ class Table(Generic[R]):
         fields = json.loads(self._body(key) or "{}")
         return fields if isinstance(fields, dict) else {}
 
-    def where(self, field: str, value: str) -> list[R]:
+    def where(self, field: str, value: str, unset: str | None = None) -> list[R]:
         """Read the records in which a field has this value, oldest first. Raises BadRecord."""
-        query = f"SELECT key, body FROM {self._name} WHERE {_column(field)} = ? ORDER BY rowid"
+        # The + keeps SQLite from choosing that field's index, which would list nearly all.
+        matches = f"{_column(field)} = ?" + (f" AND +{_column(unset)} IS NULL" if unset else "")
+        query = f"SELECT key, body FROM {self._name} WHERE {matches} ORDER BY rowid"
         return [self._schema.read(*row) for row in self._db.rows(query, value)]
 
     def all(self) -> dict[str, R]:

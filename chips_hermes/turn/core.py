@@ -65,8 +65,8 @@ def begin(request: Request, entry: int, now: float, refusal: str = "") -> Transi
     turn = Turn(id=request.turn, entry=entry, origin=request.origin, session=request.session)
     if request.kind == "heartbeat":
         turn.is_heartbeat, turn.unannounced = True, request.goal
-    if request.message:
-        turn.asker = request.message.sender.participant_id
+    turn.asker = request.message.sender.participant_id if request.message else request.asker
+    turn.quiet = request.quiet
     transition = Transition(turn, now)
     goal_from = None if request.kind == "words" else "chips"
     transition.send(RunStarted, "started", goal=request.goal, goal_from=goal_from)
@@ -415,9 +415,7 @@ def _release(transition: Transition) -> None:
 
 def _files_collected(transition: Transition, collected: inputs.FilesCollected) -> None:
     turn = transition.turn
-    endings.post_reply(transition, collected.reply)
-    if collected.change and transition.events and isinstance(last := transition.events[-1], Post):
-        transition.events[-1] = last.model_copy(update={"change": collected.change})
+    endings.post_reply(transition, collected.reply, collected.change)
     if turn.origin != CHAT:
         turn.reply = endings.said(turn, with_last_words=not collected.reply.held_a_call)
     _read_usage(transition)
@@ -577,6 +575,7 @@ TABLE: dict[type, tuple[set[Phase], Callable[[Transition, Any], None]]] = {
     plugin.Took: (_MAYBE_RUNNING, steering.on_took),
     plugin.Used: (_MAYBE_RUNNING, _model_called),
     inputs.FilesCollected: ({Phase.COLLECTING_FILES}, _files_collected),
+    inputs.SubagentsBilled: ({Phase.COLLECTING_FILES}, costs.on_subagents_billed),
     inputs.SessionRead: ({Phase.READING_USAGE}, _session_read),
     inputs.UsageRead: ({Phase.READING_USAGE}, _usage_read),
 }

@@ -5,6 +5,7 @@ from chips_hermes.hermes.events import Spent
 from chips_hermes.hermes.plugin_events import Used
 from chips_hermes.turn.effects import Billed
 from chips_hermes.turn.inputs import UsageRead
+from chips_hermes.turn.request import CHAT
 from chips_hermes.turn.state import Turn
 from chips_hermes.turn.transition import Transition
 
@@ -15,7 +16,7 @@ def on_used(transition: Transition, used: Used) -> None:
     turn = transition.turn
     if turn.unannounced:
         return
-    report(transition, used.id, used.spent)
+    report(transition, used.id, used.spent, in_lane=used.in_lane)
     if used.subagent:
         turn.run.subagents_metered = True
         return
@@ -31,9 +32,13 @@ def on_used(transition: Transition, used: Used) -> None:
         )
 
 
-def on_subagent(transition: Transition, tag: str, spent: Spent) -> None:
+def on_subagent(transition: Transition, tag: str, spent: Spent, *, in_lane: bool = False) -> None:
     if not transition.run.subagents_metered:
-        report(transition, tag, spent)
+        report(transition, tag, spent, in_lane=in_lane)
+
+
+def on_subagents_billed(transition: Transition, _: object) -> None:
+    transition.run.subagents_metered = True
 
 
 def on_usage_read(transition: Transition, usage: UsageRead) -> None:
@@ -59,9 +64,12 @@ def late(turn: str, tag: str, spent: Spent) -> list[Outgoing]:
     return transition.events
 
 
-def report(transition: Transition, tag: str, spent: Spent) -> None:
-    usd = round(spent.cost_usd or 0, 8)
-    if spent.input_tokens or spent.output_tokens or usd > 0:
+def report(transition: Transition, tag: str, spent: Spent, *, in_lane: bool = False) -> None:
+    """Count a cost as the turn's, and tell Chips of it unless a lane does."""
+    turn, usd = transition.turn, round(spent.cost_usd or 0, 8)
+    if turn.origin != CHAT:
+        turn.spent = Spent.total([turn.spent, spent])
+    if not in_lane and (spent.input_tokens or spent.output_tokens or usd > 0):
         transition.send(
             Usage,
             f"usage:{tag}",

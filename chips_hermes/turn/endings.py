@@ -6,6 +6,7 @@ from chips_hermes.hermes import markers
 from chips_hermes.hermes.events import Ended
 from chips_hermes.turn import effects, replies, unrun
 from chips_hermes.turn.replies import Reply
+from chips_hermes.turn.request import CHAT
 from chips_hermes.turn.state import Turn
 from chips_hermes.turn.transition import Transition
 
@@ -60,26 +61,30 @@ def said(turn: Turn, *, with_last_words: bool = True) -> str:
     return words or (text.NO_REPLY if last_words else "")
 
 
-def post_reply(transition: Transition, reply: Reply) -> None:
+def post_reply(transition: Transition, reply: Reply, change: str | None = None) -> None:
     """Post a run's reply, and tell the model of whatever the room did not get."""
-    for number, (words, files) in enumerate(reply.messages()):
+    messages = [] if transition.turn.quiet else reply.messages()
+    for number, (words, files) in enumerate(messages):
         tag, beat = f"reply:{transition.run.index}:{number}", transition.turn.is_heartbeat or None
-        transition.send(Post, tag, text=words, parcels=files, heartbeat=beat)
+        shown = change if number == len(messages) - 1 else None
+        transition.send(Post, tag, text=words, parcels=files, heartbeat=beat, change=shown)
     if reply.refusals:
         transition.do(effects.Note(replies.note_on(reply.refusals)))
     if reply.held_a_call:
         transition.run.failure = _UNRUN
         transition.do(effects.Note(unrun.NOTE))
-    summary = _summary(reply)
+    summary = _summary(reply, transition.turn)
     if summary != text.NO_REPLY or not transition.turn.summary:
         transition.turn.summary = summary
 
 
-def _summary(reply: Reply) -> str:
+def _summary(reply: Reply, turn: Turn) -> str:
     """Sum a reply up. Chips draws a summary that equals the reply only once."""
     if not reply.parts:
         names = ", ".join(parcel.name for parcel in reply.parcels)
         return text.clip(f"Sent {names}", 500) if names else ""
     if len(reply.parts) > 1 or text.units(reply.parts[0]) > text.SUMMARY_LIMIT:
-        return "Answered in full above."
+        # A lane's summary is all that its lead gets.
+        cut = text.clip(reply.parts[0], text.SUMMARY_LIMIT)
+        return "Answered in full above." if turn.origin == CHAT else cut
     return reply.parts[0]

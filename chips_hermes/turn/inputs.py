@@ -210,6 +210,10 @@ class FilesCollected(BridgeInput):
     change: str | None = None  # A commit of the room's project.
 
 
+class SubagentsBilled(BridgeInput):
+    """Their lanes have the cost of the run's sub-agents."""
+
+
 @dataclass(frozen=True)
 class SessionRead(BridgeInput):
     """What the run's session holds of it: whether it has the request, and each call's result."""

@@ -22,6 +22,8 @@ class Request(Record):
     words: str = ""  # For the model, before any message.
     origin: str = CHAT  # Who called for it: the room, or a feature by its name.
     session: str | None = None  # One of the caller's own, in place of the conversation's.
+    asker: str = ""  # The person whom it is for, where no message says. `allow` holds for them.
+    quiet: bool = False  # Its reply is not posted, and its files are not collected.
     earlier: tuple[Message, ...] = ()  # Answered together with `message`, the oldest first.
     first_at: float | None = None  # When the first of those was said.
     folded: tuple[str, ...] = ()  # The turns that this one has taken the place of.

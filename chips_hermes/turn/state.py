@@ -32,6 +32,7 @@ class Step(Record):
     masked: str = ""  # Its command as Hermes's ask holds it, where that hides a part.
     command: str = ""  # What to show in place of that.
     by_subagent: bool = False
+    in_lane: bool = False  # Its sub-agent's lane shows it, so its turn does not.
     denied: str = ""  # Why its approval was a no.
     waived: str = ""  # Why it was allowed with no card.
     place: int | None = None  # Among the run's calls of its tool, as the stream told them.
@@ -190,6 +191,10 @@ class Turn(Record):
     asker: str = ""  # The participant whose message it answers.
     summary: str = ""
     reply: str = ""  # Its last run's answer, kept only for a feature that called for the turn.
+    quiet: bool = False  # Its request's.
+    # Also kept only for such a feature: what it has cost, and a line for each step that ended.
+    spent: Spent = Field(default_factory=Spent)
+    trail: list[str] = Field(default_factory=list)
     tools: list[str] = Field(default_factory=list)  # Each tool that it is known to have used.
     begun: list[str] = Field(default_factory=list)  # The titles of its newest steps.
     count: int = 0  # Numbers its steps, cards and statuses.

@@ -14,6 +14,7 @@ from chips_hermes.hermes.plugin_events import CallEnded, CallStarted, Result
 from chips_hermes.hermes_plugin import results
 from chips_hermes.turn import costs, plan, thinking
 from chips_hermes.turn.inputs import SessionRead
+from chips_hermes.turn.request import CHAT
 from chips_hermes.turn.state import Step
 from chips_hermes.turn.transition import Transition
 
@@ -23,7 +24,7 @@ _DELEGATE = "delegate_task"
 _ALLOWED = "approval"
 _TITLES_KEPT = 10
 _SMART = "auto-approved by smart approval"
-_UNREAD_KEPT = 100
+_UNREAD_KEPT = _TRAIL_KEPT = 100
 # Their results are worth a reading of the session, as is that of a command that failed.
 _WORTH_READING = ("write_file", "patch", *results.TODO_TOOLS)
 _UNASKED = "Hermes's smart approval let this through unasked."
@@ -47,6 +48,8 @@ _TOOLS: dict[str, tuple[StepKind, str]] = {
     "send_message": ("mail", "Send a message"),
     "cronjob": ("other", "Schedule"),
     "chips_ask": ("other", "Ask"),
+    "agent_": ("handoff", "Ask an agent"),
+    "room_search": ("search", "Search this room"),
     "todo": ("other", "Plan"),
     _DELEGATE: ("handoff", "Delegate"),
     SUBAGENT: ("handoff", "Sub-agent"),
@@ -66,7 +69,8 @@ def on_started(transition: Transition, event: ToolStarted) -> None:
 
 def on_call_started(transition: Transition, event: CallStarted) -> None:
     if transition.run.plugin_active:
-        step = _open(transition, event.tool, event.preview, event.call, by_subagent=event.subagent)
+        whose = {"by_subagent": event.subagent, "in_lane": event.in_lane}
+        step = _open(transition, event.tool, event.preview, event.call, **whose)
         step.masked, step.command = event.masked, event.command
 
 
@@ -121,7 +125,7 @@ def note_waiver(transition: Transition, step_id: str | None, asked: str, waiver:
 
 def on_subagent_started(transition: Transition, event: SubagentStarted) -> None:
     transition.run.delegated = False
-    if event.child_session_id and not transition.run.plugin_active:
+    if event.child_session_id and not (transition.run.plugin_active or event.in_lane):
         transition.turn.unbilled[event.subagent_id] = event.child_session_id
     _open(transition, SUBAGENT, event.goal, event.subagent_id)
 
@@ -133,7 +137,7 @@ def on_subagent_done(transition: Transition, event: SubagentDone) -> None:
     error = (event.summary or f"It ended as {event.status}.") if failed else ""
     close(transition, step, error, "" if failed else event.summary, event.duration_seconds)
     transition.turn.unbilled.pop(event.subagent_id, None)
-    costs.on_subagent(transition, step.id, event)
+    costs.on_subagent(transition, step.id, event, in_lane=event.in_lane)
 
 
 def close(
@@ -147,6 +151,15 @@ def close(
     transition.run.thwarted |= bool(error and transition.run.halting_since)
     summary = " ".join(filter(None, [step.waived, summary]))
     _log_end(transition, step, "ended", error, summary, seconds)
+    if transition.turn.origin != CHAT:
+        said = line(step.title, error, summary)
+        transition.turn.trail = [*transition.turn.trail, said][-_TRAIL_KEPT:]
+
+
+def line(title: str, error: str, summary: str) -> str:
+    """Sum an ended step up in one line, for an agent that had another do the work."""
+    outcome = " ".join(filter(None, [f"failed: {error}" if error else "", summary]))
+    return in_brief(f"{title} ({outcome})" if outcome else title, 300)
 
 
 def close_all(transition: Transition, error: str, summary: str) -> None:
@@ -180,7 +193,12 @@ def _worded(step: Step, result: Result) -> tuple[str, str]:
 
 
 def _open(
-    transition: Transition, tool: str, preview: str, call: str | None, by_subagent: bool = False
+    transition: Transition,
+    tool: str,
+    preview: str,
+    call: str | None,
+    by_subagent: bool = False,
+    in_lane: bool = False,
 ) -> Step:
     known = (found for start, found in _TOOLS.items() if tool.startswith(start))
     kind, verb = next(known, None) or ("other", tool.replace("_", " ").strip() or "Tool")
@@ -188,7 +206,7 @@ def _open(
         verb += " (sub-agent)"
     title = clip(" · ".join(filter(None, [verb, detail(transition, preview)])), 300)
     step = Step(id=f"step-{transition.number()}", tool=tool, title=title, kind=kind, call=call)
-    step.by_subagent = by_subagent
+    step.by_subagent, step.in_lane = by_subagent, in_lane
     transition.run.steps.append(step)
     transition.turn.begun = [*transition.turn.begun, clip(title, 200)][-_TITLES_KEPT:]
     if tool not in transition.turn.tools:
@@ -218,4 +236,5 @@ def _log_end(
 
 def _log(transition: Transition, step: Step, tag: str, **more: object) -> None:
     shown = {"title": step.title, "tool": step.tool, "kind": step.kind}
-    transition.send(StepLog, f"{step.id}:{tag}", step_id=step.id, **shown, **more)
+    if not step.in_lane:
+        transition.send(StepLog, f"{step.id}:{tag}", step_id=step.id, **shown, **more)

@@ -44,6 +44,7 @@ LEADS_TO = [
     (inputs.Clarified("prompt", "taken"), "..R..."),
     (inputs.AnswerRefused("card", "A bad request."), "PARCU."),
     (inputs.FilesCollected(replies.Reply()), "...U.."),
+    (inputs.SubagentsBilled(), "...C.."),
     (inputs.SessionRead(has_request=True), "....U."),
     (inputs.UsageRead(), "....O."),
     (hermes.Words(text="Looking.", interim=True), "..R..."),

@@ -66,7 +66,7 @@ class Compaction(Record):
 
 
 class Conversation(Record):
-    """One agent in one room."""
+    """One agent in one room. A side one has its own session and queue, beside that."""
 
     id: str
     agent: str
@@ -74,6 +74,10 @@ class Conversation(Record):
     session: str
     former: list[str] = Field(default_factory=list)  # Other sessions, which a delete covers too.
     folder: str | None = None  # An absolute path, where it does not work in its agent's folder.
+    beside: str | None = None  # For a side conversation, the room's own.
+    profile: str | None = None  # A side one's, in place of its agent's. So is `model`.
+    model: str | None = None
+    yields: bool = False  # Its turns leave a place on the gateway for people's messages.
     callers: list[str] = Field(default_factory=list)  # Other rooms whose guards hold here too.
     present: bool = True
     forked: bool = False  # Copied since its last run.
@@ -109,7 +113,7 @@ class Conversation(Record):
 
 HARNESS = Schema("harness", Harness)
 AGENTS = Schema("agents", Agent, indexed=("id",))
-CONVERSATIONS = Schema("conversations", Conversation, indexed=("space", "agent"))
+CONVERSATIONS = Schema("conversations", Conversation, indexed=("space", "agent", "beside"))
 
 
 class Agents(Table[Agent]):
@@ -136,16 +140,23 @@ class Address(NamedTuple):
 
 
 class Conversations(Table[Conversation]):
-    """The conversations, by their ids."""
+    """The conversations, by their ids. Only `sides_of` lists side ones."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db, CONVERSATIONS)
 
     def in_space(self, space: str) -> list[Conversation]:
-        return self.where("space", space)
+        return self.where("space", space, unset="beside")
 
     def of_agent(self, agent: str | None) -> list[Conversation]:
-        return self.where("agent", agent or "")
+        return self.where("agent", agent or "", unset="beside")
+
+    def sides_of(self, conversation: str) -> list[Conversation]:
+        return self.where("beside", conversation)
+
+    def room_of(self, conversation: str) -> str:
+        """Give the room's own conversation for a side one, and any other as it is."""
+        return str(self.unchecked(conversation).get("beside") or conversation)
 
     def save(self, conversation: Conversation) -> None:
         self.put(conversation.id, conversation)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chips_hermes.base import names
+from chips_hermes.base.display import quoted
 from chips_hermes.bridge.directory.connection import ProfileConnection
 from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.profiles import Profiles
-from chips_hermes.bridge.directory.records import Agent
+from chips_hermes.bridge.directory.records import Agent, Conversation
 from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.errors import ConfigError
 from chips_hermes.hermes.profile import Profile
@@ -35,14 +36,28 @@ class Workplaces:
     def context(self, conversation_id: str) -> AgentContext:
         conversation = self._directory.conversations[conversation_id]
         agent = self._directory.agent_of(conversation)
-        connection = self.connection(agent)
+        connection = self._connection_of(conversation, agent)
         folder = Path(conversation.folder) if conversation.folder else self.folder(agent)
-        return AgentContext(connection, folder, self.model(agent))
+        usual = None if conversation.profile else self.model(agent)
+        return AgentContext(connection, folder, conversation.model or usual)
 
-    def connection_in(self, conversation: str) -> ProfileConnection:
-        return self.connection(
-            self._directory.agent_of(self._directory.conversations[conversation])
-        )
+    def connection_in(self, conversation_id: str) -> ProfileConnection:
+        conversation = self._directory.conversations[conversation_id]
+        return self._connection_of(conversation, self._directory.agent_of(conversation))
+
+    def connection_to(self, profile: str) -> ProfileConnection:
+        """Find a profile by its name, among those that the bridge's agents have."""
+        known = {each.name: each for each in reversed(self._config.profiles)}
+        if profile not in known:
+            raise ConfigError(
+                f"No agent of this bridge has the profile {quoted(profile)}.",
+                f"Use one of: {', '.join(sorted(known))}. Or add one: chips-hermes agents add",
+            )
+        return self._profiles.connection(known[profile])
+
+    def _connection_of(self, conversation: Conversation, agent: Agent) -> ProfileConnection:
+        named = conversation.profile
+        return self.connection_to(named) if named else self.connection(agent)
 
     def connection(self, agent: Agent) -> ProfileConnection:
         return self._profiles.connection(self._profile(agent))

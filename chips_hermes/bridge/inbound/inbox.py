@@ -96,7 +96,8 @@ class Inbox:
         self._reporter.lost(reason)
 
     def _store(self, fields: dict[str, Any]) -> None:
-        if isinstance(key := fields.get("idempotency_key"), str):
+        # Only its ack says what became of a task.
+        if isinstance(key := fields.get("idempotency_key"), str) and fields.get("type") != "task":
             with self._runtime.failures.change("Noting that Chips has an event"):
                 self._landed(key)
         if isinstance(kind := fields.get("type"), str) and kind in events.KINDS:

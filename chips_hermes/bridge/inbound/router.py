@@ -45,6 +45,7 @@ class Router:
         self._routes: dict[type[events.Event], list[_Route]] = defaultdict(list)
         self._frames: dict[str, Callable[[Frame], None]] = {}
         self.accepts: list[str] = []  # For the socket's hello.
+        self.translate: Callable[[events.Event], events.Event] = lambda event: event
 
     def on(
         self,
@@ -67,7 +68,7 @@ class Router:
     def route(self, event: events.Event, fields: dict[str, Any] | None = None) -> None:
         """Act on an event. `fields` is the whole of it as it arrived."""
         db, failures = self._runtime.db, self._runtime.failures
-        work = f"Acting on a {event.type} from Chips"
+        work, event = f"Acting on a {event.type} from Chips", self.translate(event)
         for route in self._routes[type(event)]:
             with failures.attempt(work) as attempt, db.savepoint():
                 route.handle(event)

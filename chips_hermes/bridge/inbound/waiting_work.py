@@ -108,7 +108,7 @@ class WaitingWork:
         if request.message:
             return any(map(self._is_barred_writer, request.messages))
         giver = self._givers.get(request.turn)
-        return giver is not None and self._authorization.bars(giver.person)
+        return self._authorization.bars(giver.person if giver else request.asker)
 
     def _is_barred_writer(self, message: Message) -> bool:
         return self._authorization.bars(message.sender.participant_id)

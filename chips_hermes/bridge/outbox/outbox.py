@@ -24,7 +24,8 @@ class Outbox:
     def send(self, conversation: str, *events: Outgoing) -> None:
         """Store events for a conversation's room. Chips takes none from an agent that has left."""
         if events and (address := self._directory.conversations.address(conversation)):
-            self._store(conversation, address, events)
+            # A side conversation's keep their order among the room's, as a lane's lead needs.
+            self._store(self._directory.conversations.room_of(conversation), address, events)
 
     def send_as(self, address: Address, *events: Outgoing) -> None:
         """Store events for a room in which the agent may have no conversation."""
@@ -35,7 +36,7 @@ class Outbox:
 
     def withdraw(self, conversation: str, run: str | None = None) -> None:
         """Drop what Chips would refuse: of a run that it has ended, or of the whole room."""
-        for event in self.waiting(conversation):
+        for event in self.waiting(self._directory.conversations.room_of(conversation)):
             if run is None or (event.get("run_id") == run and event["type"] not in AFTER_THE_END):
                 self.remove(event["idempotency_key"])
 

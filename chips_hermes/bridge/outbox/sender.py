@@ -4,6 +4,7 @@ import asyncio
 import logging
 from functools import partial
 
+from chips_hermes.bridge.outbox.lanes import Lanes
 from chips_hermes.bridge.outbox.outbox import Event, Outbox
 from chips_hermes.bridge.outbox.uploads import Uploads
 from chips_hermes.bridge.runtime.link import ChipsLink
@@ -30,10 +31,10 @@ class OutboxSender:
     """Has one asyncio task for each conversation with events that wait."""
 
     def __init__(
-        self, runtime: Runtime, chips: ChipsLink, outbox: Outbox, uploads: Uploads
+        self, runtime: Runtime, chips: ChipsLink, outbox: Outbox, uploads: Uploads, lanes: Lanes
     ) -> None:
         self._runtime, self._clock, self._chips = runtime, runtime.clock, chips
-        self._outbox, self._uploads = outbox, uploads
+        self._outbox, self._uploads, self._lanes = outbox, uploads, lanes
         self._busy: set[str] = set()
         self._uploading = asyncio.Semaphore(_UPLOADS_AT_ONCE)
 
@@ -85,7 +86,10 @@ class OutboxSender:
     def _is_stale(self, conversation: str, event: Event) -> bool:
         if event["type"] == "run.status":
             later = self._outbox.waiting(conversation, _LOOK_AHEAD)[1:]
-            return any(other["type"] == "run.status" for other in later)
+            return any(
+                (other["type"], other.get("run_id")) == ("run.status", event.get("run_id"))
+                for other in later
+            )
         return "expires_at" in event and event["expires_at"] < self._clock.now()
 
     async def _deliver(self, conversation: str, event: Event) -> None:
@@ -94,9 +98,7 @@ class OutboxSender:
             try:
                 files = await self._upload(conversation, event)
                 if self._outbox.holds(key):
-                    on_the_wire = outgoing.on_the_wire(event, self._clock.now())
-                    await self._chips.socket.send(on_the_wire | files)
-                    self.landed(key)
+                    await self._send(event, files)
             except Unanswered as silence:
                 silences += 1
                 if silences >= (_TRIES_FOR_WORDS if event["type"] in _WORDS_OF else _TRIES):
@@ -109,6 +111,14 @@ class OutboxSender:
                 refusals += 1
                 if self._outbox.holds(key):
                     self._on_refused(conversation, event, refusal, refusals)
+
+    async def _send(self, event: Event, files: Event) -> None:
+        placed = self._lanes.as_chips_knows(outgoing.on_the_wire(event, self._clock.now()))
+        ack = await self._chips.socket.send(placed | files) if placed else {}
+        with self._runtime.db.transaction():
+            if event["type"] == "task":
+                self._lanes.answered(event["task_id"], ack)
+            self.landed(event["idempotency_key"])
 
     async def _upload(self, conversation: str, event: Event) -> Event:
         if not event.get("parcels"):

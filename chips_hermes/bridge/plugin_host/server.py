@@ -28,6 +28,7 @@ from chips_hermes.turn.tool_gates import Verdict
 log = logging.getLogger(__name__)
 
 _COMPACTIONS_KEPT = 50
+_LIFE = (plugin.Delegated, plugin.Returned)  # Of a sub-agent. Only its lane needs them.
 _OVER = "The turn is over."
 _UNREADABLE: Verdict = {"why": "the bridge could not read the call"}
 _FAULT: Verdict = {"why": "the bridge met a fault of its own"}
@@ -116,14 +117,20 @@ class PluginServer:
         if isinstance(event, plugin.Gated) and self._is_allowed(conversation, event, going()):
             return {"allow": True}
         with self._runtime.db.transaction():
+            if conversation and (isinstance(event, _LIFE) or getattr(event, "agent", "")):
+                event = self._runtime.hooks.show_subagent(conversation, turn_id, event)
+            if isinstance(event, _LIFE):
+                return {}
             if turn := going():
                 if isinstance(event, plugin.Used) and not (event.subagent or turn.session):
                     event = self._measure(conversation, event)
                 self._turns.feed(conversation, event)
-            elif isinstance(event, plugin.Used) and event.subagent:
+            elif isinstance(event, plugin.Used) and event.subagent and not event.in_lane:
                 self._outbox.send(conversation, *costs.late(turn_id, event.id, event.spent))
         if isinstance(event, plugin.Gated | plugin.Questioned):
             return await self._await_a_person(conversation, event, going)
+        if isinstance(event, plugin.CallStarted) and event.lane_stopped:
+            return {"stopped": True}
         return {"words": steering.for_the_plugin(turn.run) if (turn := going()) else {}}
 
     def _going(self, conversation: str, turn_id: str, run_index: object) -> Turn | None:

@@ -5,6 +5,7 @@ from typing import Any, Generic, ParamSpec, Protocol
 
 from chips_hermes.bridge.runtime.failures import FailurePolicy
 from chips_hermes.chips.events import Message
+from chips_hermes.hermes.events import Event
 from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Turn
 
@@ -53,11 +54,15 @@ class Hooks:
         self.agents_changed: Hook[[]] = Hook(failures, "a change of agents or rooms")
         self.left: Hook[str] = Hook(failures, "an agent's leaving a room")
         self.returned: Hook[str] = Hook(failures, "an agent's return to a room")
+        # Its room is deleted, so none of its words may be kept, though its sessions may stay.
+        self.wiped: Hook[str] = Hook(failures, "the erasing of a room")
         self.message_taken: Hook[str, Message] = Hook(failures, "a message")
         self.request_begun: Hook[str, Request] = Hook(failures, "the start of a turn")
         self.dial_turned: Hook[[]] = Hook(failures, "a turn of the dial")
         # A turn's run may make no more calls. With True it completed, and its sub-agents go on.
         self.run_closed: Hook[str, Turn, bool] = Hook(failures, "the end of a run")
+        # The `spent` of a turn that a feature called for has grown.
+        self.spent: Hook[str, Turn] = Hook(failures, "a turn's cost")
         # The turn with this id cannot be read, and is failed without an end of its own.
         self.turn_lost: Hook[str, str] = Hook(failures, "the loss of a turn")
         # The conversation's `reading` of its context window has changed.
@@ -79,8 +84,15 @@ class Hooks:
         self.instructions: list[Callable[[str], str]] = []
         # What the plugin is to set on the next run: see `hermes_plugin.tuning`.
         self.tuning: list[Callable[[str], dict[str, Any]]] = []
+        # Given a turn's id and news of one of its sub-agents, even late. Returns that, as marked.
+        self.subagents: list[Callable[[str, str, Event], Event]] = []
         # Erases what a conversation left outside the state, before its sessions are deleted.
         self.erasers: list[Callable[[str], Awaitable[None]]] = []
 
     def is_held(self, conversation: str) -> bool:
         return any(holds(conversation) for holds in self.holds)
+
+    def show_subagent(self, conversation: str, turn: str, event: Event) -> Event:
+        for mark in self.subagents:
+            event = mark(conversation, turn, event)
+        return event

@@ -27,10 +27,10 @@ class Housekeeping:
     """Owns the two tasks that look after the state's files."""
 
     def __init__(
-        self, db: Database, clock: Clock, tasks: TaskQueue, prune: Callable[[float], None]
+        self, db: Database, clock: Clock, tasks: TaskQueue, *prunes: Callable[[float], None]
     ) -> None:
-        """`prune` deletes the records of finished work from before a time."""
-        self._db, self._clock, self._tasks, self._prune_history = db, clock, tasks, prune
+        """Each of `prunes` deletes the records of finished work from before a time."""
+        self._db, self._clock, self._tasks, self._prunes = db, clock, tasks, prunes
         tasks.register(Prune, self._prune)
         tasks.register(Scrub, self._scrub)
 
@@ -51,7 +51,8 @@ class Housekeeping:
 
     async def _prune(self, _: Prune) -> float:
         now = self._clock.now()
-        self._prune_history(now - KEPT_FOR)
+        for prune in self._prunes:
+            prune(now - KEPT_FOR)
         TaskTable(self._db).prune(now - KEPT_FOR)
         backups.discard(self._db.path, made_before=now - KEPT_FOR)
         return now + _PRUNE_EVERY

@@ -18,6 +18,7 @@ from chips_hermes.bridge.turns.release import Release
 from chips_hermes.chips import ids
 from chips_hermes.chips.outgoing import RunFailed
 from chips_hermes.hermes import sessions
+from chips_hermes.hermes.events import SubagentDone, SubagentStarted
 from chips_hermes.store.table import BadRecord, Schema, Table
 from chips_hermes.turn import core, effects, inputs, prompt
 from chips_hermes.turn.request import CHAT, Request
@@ -107,10 +108,14 @@ class TurnDriver:
             current = self.current(conversation)
             if current is None or turn not in (None, current.id):
                 return None
-            transition = core.advance(
-                current, given, self._clock.now(), self.terms_in(conversation)
-            )
+            hooks, spent = self._runtime.hooks, current.spent
+            if isinstance(given, SubagentStarted | SubagentDone):
+                given = hooks.show_subagent(conversation, current.id, given)
+            terms = self.terms_in(conversation)
+            transition = core.advance(current, given, self._clock.now(), terms)
             self._apply(conversation, transition)
+            if current.spent != spent and current.phase is not Phase.OVER:
+                hooks.spent.fire(conversation, current)
             if current.phase is Phase.OVER:
                 self._begin_next(conversation)
         return transition

@@ -149,6 +149,7 @@ class Cleanup:
             ids = was.model_dump(include={"id", "agent", "space", "session", "former"})
             with self._runtime.db.transaction():
                 self._history.forget(key)
+                self._runtime.hooks.wiped.fire(key)
                 self._tasks.discard_failed(conversation=key, subject=kept_under(was.space))
                 self._conversations.save(Conversation(**ids, present=False))
                 self._housekeeping.scrub()

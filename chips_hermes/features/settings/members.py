@@ -64,10 +64,15 @@ class Members:
     def on(self, connection: ProfileConnection) -> list[str]:
         return [member.id for member in self.by_id.values() if member.connection is connection]
 
-    def speaking_in(self, conversation: str) -> Member | None:
-        """Find a conversation's member in the state, since a turn can begin before a connection."""
-        agent = self._directory.agent_of(self._directory.conversations[conversation])
-        return self._member(agent)
+    def speaking_in(self, conversation: str, *, or_beside: bool = False) -> Member | None:
+        """Find a conversation's member in the state, since a turn can begin before a connection.
+
+        A side conversation has one only with `or_beside`, and if it names no profile or model.
+        """
+        record = self._directory.conversations[conversation]
+        if record.beside and (record.profile or record.model or not or_beside):
+            return None
+        return self._member(self._directory.agent_of(record))
 
     def addressed_in(self, conversation: str) -> Member:
         """Find the member that a command is for. Raises BridgeError."""

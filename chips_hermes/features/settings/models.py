@@ -149,12 +149,12 @@ class Models(Setting):
         return dict(own.request)
 
     async def _before_run(self, conversation: str) -> Json:
-        member = self.members.speaking_in(conversation)
+        member = self.members.speaking_in(conversation, or_beside=True)
         return self.request(member) if member else {}
 
     def _tuning(self, conversation: str) -> Json:
         """Give what the plugin must set, for a Hermes whose runs take no effort."""
-        member = self.members.speaking_in(conversation)
+        member = self.members.speaking_in(conversation, or_beside=True)
         if member is None or models.takes_options(member.connection.health.features):
             return {}
         own = self._choice(member)

@@ -48,26 +48,34 @@ def _cores() -> int:
 
 
 class Pool:
-    """Gives each conversation one place at most, first come, first served."""
+    """Gives each conversation one place at most, first come, first served.
+
+    Those that yield come after the others, and leave the last place free unless it is the only one.
+    """
 
     def __init__(self, size: Callable[[], int]) -> None:
         self.size = size
         self._holders: set[str] = set()
         self._waiting: dict[str, asyncio.Event] = {}
+        self._yielding: set[str] = set()
 
-    @property
-    def has_room(self) -> bool:
-        return len(self._holders) < self.size()
+    def has_room(self, conversation: str, *, yields: bool = False) -> bool:
+        places = max(self.size() - 1, 1) if yields else self.size()
+        return conversation in self._holders or len(self._holders) < places
 
     def occupy(self, conversation: str) -> None:
         """Count a place that is in use, whether or not one is free."""
         self._holders.add(conversation)
 
-    async def take(self, conversation: str, must_wait: Callable[[], None]) -> None:
+    async def take(
+        self, conversation: str, must_wait: Callable[[], None], *, yields: bool = False
+    ) -> None:
         """Wait for a place. Whoever stops waiting must `release`, as a holder does."""
         if conversation in self._holders:
             return
         given = self._waiting.setdefault(conversation, asyncio.Event())
+        if yields:
+            self._yielding.add(conversation)
         self.admit()
         if not given.is_set():
             must_wait()
@@ -75,12 +83,16 @@ class Pool:
 
     def release(self, conversation: str) -> None:
         self._holders.discard(conversation)
+        self._yielding.discard(conversation)
         self._waiting.pop(conversation, None)
         self.admit()
 
     def admit(self) -> None:
-        while self._waiting and self.has_room:
-            first = next(iter(self._waiting))
+        while self._waiting:
+            urgent = (each for each in self._waiting if each not in self._yielding)
+            first = next(urgent, None) or next(iter(self._waiting))
+            if not self.has_room(first, yields=first in self._yielding):
+                return
             self._holders.add(first)
             self._waiting.pop(first).set()
 
@@ -97,7 +109,15 @@ class Slots:
         self._gateway(context).occupy(context.conversation_id)
 
     def has_room(self, context: TurnContext) -> bool:
-        return self._gateway(context).has_room
+        yields = context.conversation.yields
+        return self._gateway(context).has_room(context.conversation_id, yields=yields)
+
+    def reserve(self, conversation: str, gateway: str) -> bool:
+        """Take a place at once for a turn that is still to come. False if none is free."""
+        pool = self._pool(gateway)
+        if is_free := pool.has_room(conversation):
+            pool.occupy(conversation)
+        return is_free
 
     async def take(self, context: TurnContext) -> None:
         gateway = self._gateway(context)
@@ -106,7 +126,7 @@ class Slots:
             rooms = "one room" if gateway.size() == 1 else f"{gateway.size()} rooms"
             context.feed(Crowded(_FOR_HERMES.format(rooms=rooms)))
 
-        await gateway.take(context.conversation_id, say_why)
+        await gateway.take(context.conversation_id, say_why, yields=context.conversation.yields)
         await self._files.take(context.conversation_id, partial(context.feed, Crowded(_FOR_FILES)))
 
     def release(self, conversation: str) -> None:
@@ -118,7 +138,9 @@ class Slots:
             pool.admit()
 
     def _gateway(self, context: TurnContext) -> Pool:
-        address = context.agent.connection.profile.gateway
+        return self._pool(context.agent.connection.profile.gateway)
+
+    def _pool(self, address: str) -> Pool:
         if address not in self._gateways:
             self._gateways[address] = Pool(partial(runs_at_once, self._config, address))
         return self._gateways[address]
