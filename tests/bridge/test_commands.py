@@ -6,6 +6,8 @@ import pytest
 
 from chips_hermes.bridge.inbound.commands import RoomCommand
 from chips_hermes.errors import BridgeError
+from chips_hermes.hermes import runs
+from chips_hermes.hermes.client import NotTaken
 from chips_hermes.sandbox.waiting import until
 
 
@@ -285,6 +287,43 @@ async def test_a_question_that_waits_for_hermes_can_become_a_command(room, model
     hermes22.settings.max_runs = 10
     await settled(room)
     assert len(model.requests) == 2 and "old-words" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("change", ["edit", "delete", "demotion"])
+async def test_a_change_while_hermes_is_asked_counts_if_it_turns_the_message_away(
+    chips, room, model, monkeypatch, change
+):
+    asked, answer, start = asyncio.Event(), asyncio.Event(), runs.start
+
+    async def turn_away_once(*given, **named):
+        if asked.is_set():
+            return await start(*given, **named)
+        asked.set()
+        await answer.wait()
+        raise NotTaken("Hermes is busy.", busy=True)
+
+    monkeypatch.setattr(runs, "start", turn_away_once)
+    sam = chips.person("member", "Sam")
+    message = room.say("unwanted", by=sam)
+    await asked.wait()
+    {
+        "edit": lambda: (message.edit("unwanted too"), message.edit("changed")),
+        "delete": message.delete,
+        "demotion": lambda: chips.set_role(sam, "guest"),
+    }[change]()
+    await heard_so_far(room)
+    answer.set()
+    await settled(room)
+    assert not model.find("says:\nunwanted")
+    assert len(model.find("says:\nchanged")) == (change == "edit")
+
+
+async def test_a_room_that_is_deleted_leaves_nothing_to_retry(chips, bridge):
+    room = await chips.room_with_agent("Other")
+    await room.turn("Hello")
+    assert bridge.sql("SELECT * FROM commands_last_requests")
+    room.erase()
+    await until(lambda: not bridge.sql("SELECT * FROM commands_last_requests"), "it to be erased")
 
 
 async def test_a_waiting_command_of_someone_who_is_demoted_is_dropped(chips, room, model):

@@ -111,9 +111,7 @@ async def test_none_is_lost_or_doubled_by_a_crash(bridge, room, model, hermes22)
     assert turns(model, ["alpha", "beta"]) == [["alpha", "beta"]]
 
 
-async def test_each_can_be_edited_or_deleted_until_hermes_is_asked(
-    bridge, room, model, hermes22, clock
-):
+async def test_each_can_be_edited_or_deleted_until_hermes_is_asked(bridge, room, model, hermes22):
     messages = [
         ("alpha", {"files": {"a.txt": "a"}}),
         *((w, {}) for w in ("beta", "gamma", "delta")),
@@ -122,7 +120,8 @@ async def test_each_can_be_edited_or_deleted_until_hermes_is_asked(
     alpha.delete()
     beta.edit("changed")
     delta.edit("!new")
-    await heard_so_far(room)
+    queue, key = bridge.parts.turns.queue, bridge.conversation(room)
+    await until(lambda: queue.length(key) == 2, "the last edit to be taken in")
     hermes22.settings.max_runs = 10
     await idle(bridge, room)
     assert turns(model, ["alpha", "beta", "changed", "gamma", "delta"]) == [["changed", "gamma"]]
@@ -133,8 +132,8 @@ async def test_each_can_be_edited_or_deleted_until_hermes_is_asked(
 async def test_a_demotion_takes_out_that_persons_alone(chips, bridge, room, model, hermes22, sam):
     await folded_and_waiting(room, model, hermes22, ("alpha", {}), ("beta", {"by": sam}))
     chips.set_role(sam, "guest")
-    await heard_so_far(room)
-    assert bridge.parts.turns.current(bridge.conversation(room)).asker != sam.id
+    turns_now, key = bridge.parts.turns, bridge.conversation(room)
+    await until(lambda: turns_now.current(key).asker != sam.id, "the turn to have another asker")
     hermes22.settings.max_runs = 10
     await idle(bridge, room)
     assert turns(model, ["alpha", "beta"]) == [["alpha"]]

@@ -2,6 +2,8 @@
 
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.inbound.commands import RoomCommands
+from chips_hermes.bridge.runtime.services import Runtime
+from chips_hermes.bridge.runtime.task_table import Task
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.bridge.turns.queue import FIRST
 from chips_hermes.chips import events, ids
@@ -13,20 +15,58 @@ _DELETED = "This message was deleted before it was started."
 _CHANGED = "This message was changed before it was started. I will take it as it is now."
 
 
+class AmendLater(Task):
+    """An edit or a delete that came while Hermes was being asked, and may yet turn it away."""
+
+    kind = "inbound.amend"
+    work = "Taking in an edit"
+    conversation: str
+    event: events.Amended
+
+
 class Edits:
     """Rewrites what waits. A question may become a command, and a command anything else."""
 
     def __init__(
-        self, conversations: Conversations, turns: TurnDriver, commands: RoomCommands
+        self,
+        runtime: Runtime,
+        conversations: Conversations,
+        turns: TurnDriver,
+        commands: RoomCommands,
     ) -> None:
+        self._db, self._tasks, self._changes = runtime.db, runtime.tasks, runtime.changes
         self._conversations, self._turns, self._commands = conversations, turns, commands
+        runtime.tasks.register(AmendLater, self._amend_later)
+        runtime.hooks.before_run.append(self._before_run)
 
     def on_amended(self, event: events.Amended) -> None:
         turns = self._turns
         for conversation in (each.id for each in self._conversations.in_space(event.space_id)):
-            for entry in turns.queue.about(conversation, event.message_id):
-                if turns.can_change(conversation, entry):
-                    self._amend(conversation, entry, event)
+            if not (entries := turns.queue.about(conversation, event.message_id)):
+                continue
+            turn, subject = turns.current(conversation), _subject(conversation)
+            in_doubt = turns.is_being_asked(conversation) or self._tasks.pending(subject)
+            if turn and turn.entry in entries and in_doubt:
+                self._tasks.add(AmendLater(conversation=conversation, event=event), subject)
+            else:
+                self._amend_all(conversation, event)
+
+    async def _amend_later(self, task: AmendLater) -> None:
+        key = task.conversation
+        await self._changes.until(key, lambda: not self._turns.is_being_asked(key))
+        with self._db.transaction():
+            self._amend_all(key, task.event)
+
+    async def _before_run(self, conversation: str) -> dict[str, object]:
+        """Keep Hermes from being asked again before those edits are in."""
+        subject = _subject(conversation)
+        await self._changes.until(subject, lambda: not self._tasks.pending(subject))
+        return {}
+
+    def _amend_all(self, conversation: str, event: events.Amended) -> None:
+        for entry in self._turns.queue.about(conversation, event.message_id):
+            if self._turns.can_change(conversation, entry):
+                self._amend(conversation, entry, event)
 
     def _amend(self, conversation: str, entry: int, event: events.Amended) -> None:
         turns, request = self._turns, self._turns.queue.request(entry)
@@ -64,3 +104,7 @@ class Edits:
             self._turns.rewrite(conversation, entry, folding.holding(request, others))
         else:
             self._turns.withdraw(conversation, entry, _CHANGED if new else _DELETED)
+
+
+def _subject(conversation: str) -> str:
+    return f"edits:{conversation}"

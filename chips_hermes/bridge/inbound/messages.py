@@ -44,7 +44,7 @@ class Messages:
         self._history, self._authorization = history, authorization
         self._outbox, self._turns, self._waiting = outbox, turns, waiting
         self._commands = commands
-        self._edits = Edits(directory.conversations, turns, commands)
+        self._edits = Edits(runtime, directory.conversations, turns, commands)
 
     def listen(self, router: Router) -> None:
         router.on(Message, self._on_message, self._fail_its_turns)

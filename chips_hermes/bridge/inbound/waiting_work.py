@@ -1,5 +1,6 @@
 """Takes back the turns that wait for someone who may no longer give any."""
 
+import asyncio
 from contextlib import suppress
 
 from chips_hermes.base.record import Record
@@ -44,6 +45,8 @@ class WaitingWork:
         self._runtime, self._history, self._authorization = runtime, history, authorization
         self._outbox, self._turns = outbox, turns
         self._givers = Table(runtime.db, GIVERS)
+        self._in_doubt: set[str] = set()  # Hermes was being asked when these were judged.
+        runtime.hooks.before_run.append(self._before_run)
         runtime.hooks.reconfigured.add(self.judge_again)
         runtime.hooks.turn_ended["givers"] = lambda _, turn: self._givers.remove(turn.id)
 
@@ -97,6 +100,17 @@ class WaitingWork:
             self._turns.withdraw(conversation, entry, _NOT_STARTED)
         if begun and current and _is_unasked(current):
             self._turns.withdraw(conversation, current.entry, _NOT_STARTED)
+        elif begun and self._turns.is_being_asked(conversation):
+            self._in_doubt.add(conversation)
+
+    async def _before_run(self, conversation: str) -> dict[str, object]:
+        """Judge again a request that Hermes has turned away since it was last judged."""
+        if conversation in self._in_doubt:
+            self._in_doubt.discard(conversation)
+            with self._runtime.db.transaction():
+                self._judge(conversation)
+            await asyncio.sleep(0)  # If that ended the turn, its work is cancelled here.
+        return {}
 
     def _allowed_part(self, conversation: str, turn: Turn, request: Request) -> list[Message]:
         """List the messages with which a folded turn can go on."""

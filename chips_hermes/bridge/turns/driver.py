@@ -146,6 +146,11 @@ class TurnDriver:
             return turn.phase is Phase.PREPARING and not (turn.run.index or turn.run.false_starts)
         return not self._runtime.tasks.pending(_subject(self.queue.unchecked(entry).get("turn")))
 
+    def is_being_asked(self, conversation: str) -> bool:
+        """Say whether Hermes has yet to take or turn away the first request of the turn."""
+        turn = self.current(conversation)
+        return turn is not None and turn.phase is Phase.ASKING and not turn.run.index
+
     def rewrite(self, conversation: str, entry: int, request: Request) -> None:
         """Replace a request that can still be changed."""
         self.queue.rewrite(entry, request)

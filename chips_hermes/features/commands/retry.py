@@ -39,6 +39,7 @@ class Retry:
         self._authorization, self._commands = authorization, commands
         self._last = Table(runtime.db, LAST_REQUESTS)
         runtime.hooks.request_begun.add(self._remember)
+        runtime.hooks.left.add(self._last.remove)  # So a room that is deleted leaves no words.
 
     async def retry(self, call: Call) -> Request:
         last = self._last.get(call.conversation)
