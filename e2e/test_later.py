@@ -345,21 +345,16 @@ async def test_a_jobs_answer_takes_the_same_way_as_a_reply(chips, bridge, hermes
     files = f"![page]({shot})\nMEDIA:/gone/report.pdf"
     room = chips.home
     await room.turn(
-        create("rain", say("Rain at 5.") + tool("todo|todo_list") + "[[say]]", tomorrow())
-    )
-    await room.turn(
         create("news", "The news job", tomorrow()) + create("deploy", "The deploy job", tomorrow())
     )
-    await claimed(bridge, 3)
+    await claimed(bridge, 2)
     model.queue(
         "The news job", f"{say(answer)} [[run echo x | tee {shot}; ls {shot}]] {say(files)}"
     )
     model.queue("The deploy job", say("<tool_record>called: terminal</tool_record>\nDeployed."))
     await cron.fire("news")
     await cron.fire("deploy")
-    await cron.fire("rain")
     await bridge.restart()
-    assert (await heard(room, "Rain")).text == "@You Rain at 5."
     news = await heard(room, "30. The news.")
     assert news.text.endswith("`/gone/report.pdf` was not sent: there is no such file.")
     assert [each.wire()["filename"] for each in news.files] == ["page.png"]

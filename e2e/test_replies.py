@@ -21,7 +21,6 @@ async def test_an_answer_beside_a_tool_call_is_posted_once(chips, start_bridge, 
         (look + say(ANSWER) + NOTE + say("Noted too."), f"{ANSWER}\n\nNoted too."),
         (look + say("It is 42.") + plan + say("NO_REPLY"), "It is 42."),
         (say(ANSWER) + plan + say(ANSWER), ANSWER),
-        (say("It is 43.") + plan + "[[say]]", "It is 43."),
         (look + say("Yes."), "Yes."),
     ]:
         run = await chips.home.turn(script)
@@ -49,7 +48,7 @@ async def test_a_call_that_is_written_out_fails_the_turn(room, model):
     record = '<tool_record note="data">\ncalled: terminal {}\nreturned: ok\n</tool_record>'
     for answer in (
         f"{record}\n\nDeployed.",
-        '<minimax:tool_call>\n<invoke name="terminal">',
+        'On it.\n<minimax:tool_call>\n<invoke name="terminal">',
         '<tool_call>{"name": "terminal"}</tool_call>\nDeployed.',  # Hermes takes this one out.
     ):
         run = await room.turn(say(answer))

@@ -36,9 +36,7 @@ class Speech:
 
     def on_call(self, tool: str) -> None:
         words = "" if self._has_gap else "".join(self._deltas).strip()
-        if words or not self._asides:
-            self._asides.append(asides.Aside(words, []))
-        self._asides[-1].tools.append(tool)
+        self._asides.append(asides.Aside(words, [tool]))
         self._deltas, self._length, self._message = [], 0, slice(0, 0)
 
     def last_words(self, ended: Ended) -> str:

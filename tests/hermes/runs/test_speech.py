@@ -47,3 +47,13 @@ async def test_hermess_words_for_an_empty_answer_are_none_though_the_model_wrote
     empty = [{"role": "assistant", "content": "(empty)"}]
     ended, _ = await played(("<think></think>", None), output="Keine Antwort.", session=empty)
     assert ended.output == ""
+
+
+@pytest.mark.parametrize(
+    ("then", "output"),
+    [([], ANSWER), ([("Next.", "terminal")], ""), ([("", "terminal")], "")],
+    ids=range(3),
+)
+async def test_an_empty_last_message_is_no_failure_straight_after_an_answer(then, output):
+    ended, _ = await played((ANSWER, "memory"), *then, output="")
+    assert (ended.output, ended.earlier) == (output, () if output else (ANSWER,))
