@@ -181,6 +181,7 @@ class _App:
             cards=cards,
             router=router,
             authorization=authorization,
+            dial=dial,
             commands=commands,
             control=control,
             tools=self._plugin.tools,

@@ -11,6 +11,7 @@ from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.authorization import Authorization
 from chips_hermes.bridge.inbound.commands import RoomCommands
+from chips_hermes.bridge.inbound.dial import Dial
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.outbox.collect_files import FileCollector
 from chips_hermes.bridge.outbox.lanes import Lanes
@@ -50,6 +51,7 @@ class FeatureContext:
     cards: Cards
     router: Router
     authorization: Authorization
+    dial: Dial
     commands: RoomCommands
     control: ControlServer
     tools: Tools

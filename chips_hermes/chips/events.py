@@ -153,10 +153,20 @@ class Rule(Tolerant):
     off: bool = False
 
 
+class ModePick(Tolerant):
+    """The mode that a person has picked for the harness."""
+
+    id: str = ""
+    by: str = ""
+    at: str = ""
+    until: str | None = None  # Hello goes on naming a pick after this.
+
+
 class Policy(Tolerant):
     autonomy: int = 1
     rules: tuple[Rule, ...] = ()
     chips_rules: bool | None = None  # Whether Chips answers any ask itself. None: as before.
+    mode: ModePick | None = None  # In an update, null ends a pick and absence leaves it.
 
 
 class PolicyUpdated(Event):
@@ -328,8 +338,13 @@ class Listed(Tolerant):
     room: str | None = None
 
 
+class Server(Tolerant):
+    takes: tuple[str, ...] = ()  # What this release of Chips has, beyond the first.
+
+
 class Hello(Event):
     workspace_id: str
+    server: Server = Field(default_factory=Server)
     autonomy: int = 1
     policy: Policy = Field(default_factory=Policy)
     harnesses: tuple[Harness, ...] = Field(min_length=1)

@@ -80,7 +80,7 @@ class Used(Event):
 
 
 class Gated(Event):
-    """A call that waits for a yes, because of the dial."""
+    """A call that waits for a yes, because of the dial, the mode or what it runs."""
 
     call: str
     tool: str
@@ -90,6 +90,7 @@ class Gated(Event):
     danger: str
     struck: bool = False  # A secret was struck from what will be run.
     masked: str = ""  # The command as an ask of Hermes's would hold it.
+    reserved: bool = False  # It runs one of the bridge's commands that only a person may allow.
     digest: str = ""  # Of the arguments as they are, before any secret was struck.
     deadline: float
 

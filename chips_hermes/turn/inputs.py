@@ -57,6 +57,7 @@ class Decided(BridgeInput):
     chips_keeps: bool = False  # Chips has made a rule of its own of an "always".
     by_rule: bool = False  # No person gave it, and the room's level does not allow everything.
     reason: str = ""  # A person's, for a no.
+    by_person: bool = True
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Approval(Record):
 
 
 class Gate(Record):
-    """A card for a call that the plugin holds because of the dial."""
+    """A card for a call that the plugin holds."""
 
     id: str
     matters: bool
@@ -77,7 +77,7 @@ class Gate(Record):
     rule: str | None = None
     decision: str | None = None
     reason: str = ""  # A person's, for a no.
-    lenient: Gated | None = None  # A flagged call whose card shows no risk, to ask about again.
+    lenient: Gated | None = None  # The call until it is decided, in case a rule is too lenient.
 
 
 class Question(Record):

@@ -16,6 +16,10 @@ class Terms:
         """Name who may answer a card of a turn that `asker` began. None leaves it to the owner."""
         return None
 
+    def needs_a_person(self, *, flagged: bool, reads: bool = False) -> bool:
+        """Say whether no yes of Chips's own answers a card. `flagged` is for Hermes's own asks."""
+        return False
+
     def waiver(self, command: str, rule: str | None) -> str:
         """Say why an ask of Hermes's is allowed with no card. Empty if it needs one.
 

@@ -35,6 +35,7 @@ class ProfileConnection:
         self.client.http.auth = KeyRenewal(self._key_after_refusal)
         # Looks for a key in place of the refused profile's, and calls `use` if it finds one.
         self.renew_key: Callable[[Profile], Awaitable[None]] | None = None
+        self.checked: Callable[[], None] = lambda: None
         self.gateway = LocalGateway(profile, state)
         self.health = health.Health(State.STARTING)
         self.queue = asyncio.Lock()  # Fair: rooms that Hermes put off try again in order.
@@ -83,6 +84,7 @@ class ProfileConnection:
             elif before.state is not State.STARTING:
                 log.info("%s is answering again.", self.client.name)
             self._changed()
+        self.checked()
 
     def doubt(self) -> None:
         """Note that it failed to answer. It may come back as another release."""

@@ -40,6 +40,7 @@ class Profiles:
                 self._runtime.clock,
                 self._runtime.hooks.health_changed.fire,
             )
+            self._connections[profile.url].checked = self._runtime.hooks.health_checked.fire
         return self._connections[profile.url]
 
     def in_use(self) -> list[ProfileConnection]:

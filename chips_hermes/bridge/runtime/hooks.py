@@ -51,6 +51,8 @@ class Hooks:
         self.past_missed: Hook[[]] = Hook(failures, "a new state")
         self.reconfigured: Hook[[]] = Hook(failures, "a change of the config")
         self.health_changed: Hook[[]] = Hook(failures, "a change in Hermes's health")
+        # A profile has been asked how it is, as each is twice a minute, whatever it answered.
+        self.health_checked: Hook[[]] = Hook(failures, "a check of Hermes's health")
         self.agents_changed: Hook[[]] = Hook(failures, "a change of agents or rooms")
         self.left: Hook[str] = Hook(failures, "an agent's leaving a room")
         self.returned: Hook[str] = Hook(failures, "an agent's return to a room")
