@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from . import host, offering
+from . import host, offering, reserved
 
 # The highest level of the dial at which each needs a yes.
 READ, WRITE, MATTERS = 0, 1, 2
@@ -58,6 +58,7 @@ _GRAVE = re.compile(
     r"|shutdown|reboot|eval|push|publish|delete|destroy|-delete|git\b.{0,200}\b(reset|clean))(?![\w-])"
 )
 _QUOTING = re.compile(r"""\\\n|["'\\]""")
+_A_SCRIPT = "execute_code script execution. It can run any command and change any file."
 
 
 class Action(NamedTuple):
@@ -98,6 +99,24 @@ def action_of(tool: str, arguments: dict[str, Any]) -> Action:
         return Action(f"tool_{name}.call", MATTERS, ("destructive",))
     # Never a kind that ends in the tool's own name: Chips would take `..._get` for a read.
     return Action(_KINDS.get(tool, f"tool_{name}.call"), WRITE)
+
+
+def as_flagged(tool: str, arguments: dict[str, Any]) -> Action | None:
+    """Give a call as the command that Hermes would flag, if it would. It flags every script."""
+    if tool == "execute_code":
+        return Action("shell.exec", MATTERS, (), _A_SCRIPT)
+    if offering.runs_a_command(tool) and (why := host.any_flag_on(str(arguments.get("command")))):
+        return Action("shell.exec", MATTERS, (), why)
+    return None
+
+
+def is_reserved(tool: str, arguments: dict[str, Any]) -> bool:
+    """Say whether a call may run one of the bridge's commands that only a person may allow."""
+    if offering.runs_a_command(tool):
+        return reserved.is_run_by(str(arguments.get("command")))
+    if tool == "execute_code":
+        return reserved.is_run_by(str(arguments.get("code")))
+    return tool in _PROCESSES and reserved.is_run_by(str(arguments.get("data")))
 
 
 def _is_grave(command: str) -> bool:

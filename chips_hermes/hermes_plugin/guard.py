@@ -42,7 +42,7 @@ def judge(run: Run, step: dict[str, str], arguments: dict[str, Any]) -> Refusal 
     if standing not in _GOING:
         return _WITHDRAWN
     can_ask = standing == "open" and run.role is not Role.UNBIDDEN
-    refusal = _by_the_dial(run.link, step, arguments, can_ask)
+    refusal = _wait_if_need_be(run.link, step, arguments, can_ask)
     # The turn may have failed meanwhile: a yes waits in its socket while Hermes stands still.
     return refusal or (None if _standing(run.link) in _GOING else _WITHDRAWN)
 
@@ -51,20 +51,22 @@ def _standing(link: Link) -> object:
     return link.read_brief().get("standing", "open")
 
 
-def _by_the_dial(
+def _wait_if_need_be(
     link: Link, step: dict[str, str], arguments: dict[str, Any], can_ask: bool
 ) -> Refusal | None:
-    dial = link.read_dial()
-    if dial["level"] is None or step["tool"] == questions.NAME:
+    dial, tool = link.read_dial(), step["tool"]
+    reserved = actions.is_reserved(tool, arguments)
+    flagged = actions.as_flagged(tool, arguments) if reserved or dial.get("flagged") else None
+    if tool == questions.NAME or not (reserved or flagged or dial["level"] is not None):
         return None
-    action = actions.action_of(step["tool"], arguments)
-    if not _needs_a_yes(action, dial, link if can_ask else None):
+    action = flagged or actions.action_of(tool, arguments)
+    if not (reserved or flagged or _needs_a_yes(action, dial, link if can_ask else None)):
         return None
     if not can_ask:
         return _no_yes("the turn is over")
     exactly = hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()
-    asked = {"type": "gate", "digest": exactly} | step | action._asdict()
-    answer = link.ask(asked | showing.card(step["tool"], arguments))
+    asked = {"type": "gate", "digest": exactly, "reserved": reserved} | step | action._asdict()
+    answer = link.ask(asked | showing.card(tool, arguments, flagged=bool(flagged)))
     if answer.get("allow") is True:
         return None
     refusal = _no_yes(str(answer.get("why") or "none came in time"))

@@ -64,8 +64,25 @@ def start_in(task: str, folder: str | None) -> None:
 
 
 def danger_in(command: str) -> str:
-    found = _borrow("tools.approval_detection tools.approval", "detect_dangerous_command", command)
+    found = _detect(command)
     return str(found[2]) if found and found[0] else ""
+
+
+def any_flag_on(command: str) -> str:
+    """Say why Hermes would flag a command, by its patterns or its scanner. In doubt, it would."""
+    found = _detect(command)
+    if not found:
+        return "this Hermes could not be asked whether it is dangerous"
+    if found[0]:
+        return str(found[2])
+    scan = _borrow("tools.tirith_security", "check_command_security", command) or {}
+    if scan.get("action") in ("block", "warn"):
+        return str(_borrow("tools.approval", "_format_tirith_description", scan) or "security scan")
+    return ""
+
+
+def _detect(command: str) -> Any:
+    return _borrow("tools.approval_detection tools.approval", "detect_dangerous_command", command)
 
 
 def without_secrets(text: str) -> str:

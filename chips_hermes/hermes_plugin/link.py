@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from . import host
+from . import host, modes
 
 BRIEFS = Path(__file__).parent / "turns"
 _ANSWER_WITHIN = 2.0
@@ -67,12 +67,11 @@ class Link:
         return self.brief
 
     def read_dial(self) -> Message:
-        """Read where the room's dial stands now. Raises if it cannot be."""
+        """Read where the dial and the mode stand now. Raises if it cannot be."""
         if "dial" not in self.brief:  # From a bridge that was put back to its first release.
             return self.brief
-        dial = _read(self.brief["dial"])
-        setting: Message = dial["rooms"].get(self.brief["room"], dial["elsewhere"])
-        return setting
+        rooms = [self.brief["room"], *self.brief.get("callers", ())]
+        return modes.setting(_read(self.brief["dial"]), rooms)
 
     def begin(self) -> None:
         # A bridge that died as it asked for the run has no other way to learn its id.

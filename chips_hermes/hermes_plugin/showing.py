@@ -36,8 +36,14 @@ def step(tool: str, arguments: dict[str, Any]) -> dict[str, str]:
     return {"preview": command(preview)} | unmasked
 
 
-def card(tool: str, arguments: dict[str, Any]) -> dict[str, object]:
-    """Give every argument as text, and say whether anything was struck from what will be run."""
+def card(tool: str, arguments: dict[str, Any], *, flagged: bool = False) -> dict[str, object]:
+    """Give every argument as text, and say whether anything was struck from what will be run.
+
+    A `flagged` script is given as the command that Hermes's own ask would show.
+    """
+    masked = host.without_secrets(_as_asked(tool, arguments))
+    if flagged and tool == "execute_code":
+        arguments = {"command": _as_asked(tool, arguments)}
     struck = _struck(arguments)
     return {
         "input": {
@@ -45,7 +51,7 @@ def card(tool: str, arguments: dict[str, Any]) -> dict[str, object]:
             for name, value in struck.items()
         },
         "struck": any(struck.get(name) != arguments.get(name) for name in _RUN),
-        "masked": host.without_secrets(_as_asked(tool, arguments)),
+        "masked": masked,
     }
 
 

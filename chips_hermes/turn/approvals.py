@@ -12,6 +12,7 @@ import math
 from chips_hermes.chips import ids
 from chips_hermes.chips.outgoing import Outcome, Post
 from chips_hermes.hermes.events import SAME_MOMENT, Asked, Responded
+from chips_hermes.hermes_plugin import reserved
 from chips_hermes.turn import cards, steering, steps, tool_gates
 from chips_hermes.turn.effects import AnswerApproval, SendAnswer
 from chips_hermes.turn.inputs import AboutToAnswer, Answered, Decided
@@ -61,9 +62,13 @@ def on_decided(transition: Transition, decided: Decided) -> None:
     ask = _find(transition.turn, decided.approval)
     if ask and ask.stage is Stage.SHOWN:
         yes = decided.decision == "approved"
-        if yes and decided.by_rule and not ask.matters:
-            cards.report(transition, ask.id, "skipped", cards.ASKED_AGAIN)
-            ask.id, ask.stage, ask.strict = ids.derive("apr", ask.id), Stage.QUEUED, True
+        for_a_person = _is_reserved(transition, ask) or transition.terms.needs_a_person(
+            flagged=True
+        )
+        if again := cards.ask_again(
+            transition, decided, matters=ask.matters, flagged=True, for_a_person=for_a_person
+        ):
+            ask.id, ask.stage, ask.strict = again, Stage.QUEUED, True
             return
         ask.stage, ask.yes = Stage.DECIDED, yes
         if not yes:
@@ -205,17 +210,23 @@ def _before(ask: Approval, margins: float) -> float:
 
 def _show(transition: Transition, ask: Approval) -> None:
     card = cards.card_for(ask.asked, transition.run.steps, strict=ask.strict)
-    if card is None:
+    if card is None or not cards.fits(ask.id, card):
         ask.stage, ask.deny_all = Stage.DECIDED, not (ask.asked.command or ask.asked.request_id)
         transition.send(Post, f"{ask.id}:unshown", text=_CANNOT_SHOW)
         return
     ask.matters, ask.rule = card.matters, cards.rule_for_flagged(card)
-    if waiver := transition.terms.waiver(card.preview.body, ask.rule):
+    waiver = transition.terms.waiver(card.preview.body, ask.rule)
+    if waiver and not _is_reserved(transition, ask):
         ask.stage, ask.yes, ask.waived = Stage.DECIDED, True, True
         steps.note_waiver(transition, ask.step, card.preview.body, waiver)
         return
     ask.stage = Stage.SHOWN
     cards.show(transition, ask.id, card, ask.step, _before(ask, 1))
+
+
+def _is_reserved(transition: Transition, ask: Approval) -> bool:
+    card = cards.card_for(ask.asked, transition.run.steps)
+    return reserved.is_run_by(card.preview.body if card else ask.asked.command)
 
 
 def _answer(transition: Transition, ask: Approval) -> None:

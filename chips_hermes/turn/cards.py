@@ -13,22 +13,33 @@ from chips_hermes.chips.outgoing import (
     ApprovalRequest,
     ApprovalResolved,
     Card,
+    Option,
     Outcome,
     Preview,
+    Prompt,
+    QuestionAsk,
     Risk,
 )
 from chips_hermes.chips.text import PREVIEW_LIMIT, clean, clip, in_brief, one_line, units
 from chips_hermes.hermes.events import CONSENT, Asked
 from chips_hermes.hermes.plugin_events import Gated
+from chips_hermes.hermes_plugin import reserved
 from chips_hermes.turn import risks
 from chips_hermes.turn.effects import Allow, AllowedOnce
+from chips_hermes.turn.inputs import Decided
 from chips_hermes.turn.state import Step
 from chips_hermes.turn.transition import Transition
 
 _MASKED = re.compile(r"\*\*\*|[\w-]{4}\.\.\.[\w-]{4}|\[REDACTED")
 _MAY_HIDE = "Hermes has masked a part of it as a secret, and that part could be a command."
 _CAN_STAND = "After a yes, send !allow and you are not asked about this very command again."
-ASKED_AGAIN = "Hermes flagged this, so a rule's yes is not enough. It is asked about again."
+_RESERVED = "It runs a command of the bridge's own, which only a person can allow."
+_NO_RULE = "It is marked as a risk so that a person answers it, and no rule."
+_ASKED_AGAIN = "This needs a person's yes, and a rule's is not enough. It is asked about again."
+_INSTEAD = "Chips's rules said yes to this, but it needs a person's."
+_LONGEST_QUESTION = 2000
+_QUESTION = "qst"
+YES, NO = "Allow it once", "Do not allow it"
 
 
 def card_for(asked: Asked, steps: Sequence[Step] = (), *, strict: bool = False) -> Card | None:
@@ -51,10 +62,21 @@ def card_for(asked: Asked, steps: Sequence[Step] = (), *, strict: bool = False) 
             preview=Preview(body=whole),
         )
     hides_a_part = whole != asked.command or bool(_MASKED.search(whole))
-    card = _flagged(whole, why, strict or hides_a_part)
-    if not unmasked and _MASKED.search(whole):
-        return card.model_copy(update={"effect": clip(f"{_MAY_HIDE} {card.effect}", 500)})
-    return card
+    if reserved.is_run_by(whole):
+        card = _saying(_RESERVED, _flagged(whole, why, strict=True))
+    else:
+        card = _flagged(whole, why, strict or hides_a_part)
+    return _saying(_MAY_HIDE, card) if not unmasked and _MASKED.search(whole) else card
+
+
+def _saying(words: str, card: Card) -> Card:
+    return card.model_copy(update={"effect": clip(f"{words} {card.effect}", 500)})
+
+
+def is_reserved(gated: Gated) -> bool:
+    """Say whether only a person may allow a call. The first release's plugin does not tell."""
+    command = gated.input.get("command", "") if gated.kind == "shell.exec" else ""
+    return gated.reserved or reserved.is_run_by(command)
 
 
 def risks_of(gated: Gated) -> tuple[Risk, ...]:
@@ -70,7 +92,12 @@ def risks_of(gated: Gated) -> tuple[Risk, ...]:
 
 
 def card_for_call(gated: Gated, *, strict: bool = False) -> Card | None:
-    """For a call that the dial holds. It claims a risk only where the call itself shows one."""
+    """Make the card for a held call. Unless it is for a person, it claims only risks that show."""
+    card = _card_for_call(gated, strict or is_reserved(gated))
+    return _saying(_RESERVED, card) if card and is_reserved(gated) else card
+
+
+def _card_for_call(gated: Gated, strict: bool) -> Card | None:
     given = {name: visible(clean(value)) for name, value in gated.input.items()}
     command = given.get("command") if gated.kind == "shell.exec" else None
     rest = [
@@ -87,9 +114,9 @@ def card_for_call(gated: Gated, *, strict: bool = False) -> Card | None:
         given["command argument"] = given.pop("command")
     return Card(
         action=Action(kind=gated.kind, input=given, external="external" in gated.risk or None),
-        risk=risks_of(gated),
+        risk=risks.at_worst(risks_of(gated)) if strict else risks_of(gated),
         question="Run this command?" if command else f"Use {gated.tool}?",
-        effect=f"Hermes calls {gated.tool} as shown, once.",
+        effect=f"Hermes calls {gated.tool} as shown, once." + (f" {_NO_RULE}" if strict else ""),
         preview=Preview(body=body),
     )
 
@@ -125,7 +152,44 @@ def _flagged(whole: str, why: str, strict: bool) -> Card:
     )
 
 
+def ask_again(
+    transition: Transition, decided: Decided, *, matters: bool, flagged: bool, for_a_person: bool
+) -> str | None:
+    """Turn down a yes that is not enough, and give the id under which to ask again.
+
+    That is a card that declares a risk, which few rules answer. Where Chips says yes even to
+    such a card, it is a question, which no rule answers.
+    """
+    if decided.decision != "approved":
+        return None
+    needs_a_person = for_a_person and not decided.by_person
+    if decided.by_rule and not matters and (flagged or needs_a_person):
+        kind = "apr"
+    elif needs_a_person:
+        kind = _QUESTION
+    else:
+        return None
+    report(transition, decided.approval, "skipped", _ASKED_AGAIN)
+    return ids.derive(kind, decided.approval)
+
+
+def is_a_question(id_: str) -> bool:
+    """Say whether a yes is asked for in a question, whose outcome Chips does not take."""
+    return id_.startswith(_QUESTION)
+
+
+def fits(id_: str, card: Card) -> bool:
+    return not is_a_question(id_) or units(_as_a_question(card)) <= _LONGEST_QUESTION
+
+
 def show(transition: Transition, id_: str, card: Card, step: str | None, expires_at: float) -> None:
+    if is_a_question(id_):
+        options = tuple(Option(value=answer, label=answer) for answer in (NO, YES))
+        prompt = Prompt(prompt=_as_a_question(card), options=options)
+        transition.send(QuestionAsk, id_, ask_id=id_, questions=[prompt], expires_at=expires_at)
+        return
+    if card.effect.endswith(_CAN_STAND) and transition.terms.needs_a_person(flagged=True):
+        card = card.model_copy(update={"effect": card.effect.removesuffix(_CAN_STAND).strip()})
     transition.send(
         ApprovalRequest,
         id_,
@@ -137,10 +201,15 @@ def show(transition: Transition, id_: str, card: Card, step: str | None, expires
     )
 
 
+def _as_a_question(card: Card) -> str:
+    return f"{_INSTEAD} {card.question}\n\n{card.preview.body}"
+
+
 def report(transition: Transition, card: str, outcome: Outcome, detail: str | None) -> None:
-    transition.send(
-        ApprovalExecuted, f"{card}:executed", approval_id=card, outcome=outcome, detail=detail
-    )
+    if not is_a_question(card):
+        transition.send(
+            ApprovalExecuted, f"{card}:executed", approval_id=card, outcome=outcome, detail=detail
+        )
 
 
 def close(transition: Transition, card: str, decision: str, reason: str) -> None:

@@ -1,4 +1,4 @@
-"""Calls that the plugin holds until a person answers: the dial's cards, and questions.
+"""Calls that the plugin holds until a person answers: cards, and questions.
 
 The plugin asks again after a restart of the bridge, so an answer is kept until its call has ended.
 """
@@ -21,6 +21,7 @@ from chips_hermes.turn.transition import Transition
 Verdict = dict[str, object]
 
 _MARGIN = 1.0
+_READS = (".read", ".view", ".list", ".search")  # How the kind of each read ends.
 _NO = {
     "expired": "nobody gave it in time",
     "edited": "it was answered with an edit, which cannot be run",
@@ -36,6 +37,8 @@ def on_gated(transition: Transition, gated: Gated) -> None:
 
 def _open(transition: Transition, gated: Gated, id_: str, *, strict: bool) -> None:
     card = cards.card_for_call(gated, strict=strict)
+    if card and not cards.fits(id_, card):
+        card = None
     matters = bool(card and card.matters)
     transition.run.gates[gated.call] = Gate(
         id=id_,
@@ -43,7 +46,7 @@ def _open(transition: Transition, gated: Gated, id_: str, *, strict: bool) -> No
         flagged=(gated.masked or gated.input.get("command", "")) if gated.danger else "",
         rule=None if matters else rule_for(gated),
         decision=None if card else "unshown",
-        lenient=gated if gated.danger and not matters else None,
+        lenient=gated if card else None,
     )
     if card:
         step = next((step.id for step in transition.run.steps if step.call == gated.call), None)
@@ -52,7 +55,7 @@ def _open(transition: Transition, gated: Gated, id_: str, *, strict: bool) -> No
 
 def rule_for(gated: Gated) -> str | None:
     """Name what a standing yes covers: this tool, or this very command. Nothing that matters."""
-    if cards.risks_of(gated):
+    if cards.risks_of(gated) or cards.is_reserved(gated):
         return None
     if gated.danger:
         card = cards.card_for_call(gated)
@@ -62,15 +65,13 @@ def rule_for(gated: Gated) -> str | None:
 
 
 def on_decided(transition: Transition, decided: Decided) -> bool:
-    """Take an answer. False if it is not about one of the dial's cards."""
+    """Take an answer. False if it is not about a call that the plugin holds."""
     gate = next((g for g in transition.run.gates.values() if g.id == decided.approval), None)
     if gate is None:
         return False
     if gate.decision is not None:
         return True
-    if decided.decision == "approved" and decided.by_rule and gate.lenient:
-        cards.report(transition, gate.id, "skipped", cards.ASKED_AGAIN)
-        _open(transition, gate.lenient, ids.derive("apr", gate.id), strict=True)
+    if gate.lenient and _asked_again(transition, decided, gate, gate.lenient):
         return True
     gate.decision, gate.reason, gate.lenient = decided.decision, decided.reason, None
     if gate.decision not in ("approved", "denied"):
@@ -81,6 +82,19 @@ def on_decided(transition: Transition, decided: Decided) -> bool:
         elif decided.scope != "once" and not decided.chips_keeps:
             transition.do(Allow(gate.rule))
     return True
+
+
+def _asked_again(transition: Transition, decided: Decided, gate: Gate, gated: Gated) -> bool:
+    flagged, reads = bool(gated.danger), gated.kind.endswith(_READS)
+    for_a_person = cards.is_reserved(gated) or transition.terms.needs_a_person(
+        flagged=flagged, reads=reads
+    )
+    again = cards.ask_again(
+        transition, decided, matters=gate.matters, flagged=flagged, for_a_person=for_a_person
+    )
+    if again:
+        _open(transition, gated, again, strict=True)
+    return bool(again)
 
 
 def on_call_ended(transition: Transition, ended: CallEnded) -> None:

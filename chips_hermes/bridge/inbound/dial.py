@@ -1,11 +1,11 @@
-"""Where Chips's dial stands, for the harness and for each room.
+"""Where Chips's dial stands, for the harness and for each room, and which mode is applied.
 
 Chips's hello gives only the harness's own level and rules. A room's, the workspace's cap and rules,
 and the switch for Chips's rules are told once, as events, and a room's only to those who are in it
 then. So until a room's past has been read from Chips's log, the room is at the strictest level.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,17 @@ from pydantic import Field
 
 from chips_hermes.base.record import Record
 from chips_hermes.bridge.directory.directory import Directory
+from chips_hermes.bridge.directory.records import Conversation
+from chips_hermes.bridge.inbound.guard import (
+    ALL_BUT_READS,
+    EVERYTHING,
+    WHAT_MATTERS,
+    Guard,
+    Level,
+    Mode,
+    Pick,
+    strictest,
+)
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.chips.credentials import Credentials
@@ -22,7 +33,6 @@ from chips_hermes.store.table import ONLY, Schema, Table
 CAPABILITY = "autonomy"
 _HARNESS = ""  # The key of the setting that holds where a room has none.
 _STRICTEST, _FIRST_LEVEL = 0, 1
-EVERYTHING = 3  # The level at which nothing needs a person.
 
 
 class Setting(Record):
@@ -36,7 +46,7 @@ class Limits(Record):
 
     cap: int = 2  # The workspace's.
     strict: bool = False  # One of the workspace's rules may ask for more than a level does.
-    chips_rules: bool = True  # Whether Chips answers any ask itself.
+    chips_rules: bool = True  # Nobody has switched Chips's rules off.
     seqs: dict[str, int] = Field(default_factory=dict)  # Of the event that set each of those three.
     known: bool = False  # Their past has been read.
     granted: bool = False  # Chips has shown that the harness has the dial, as its key did not say.
@@ -70,6 +80,8 @@ class Dial:
         self.granted = None if grants is None else CAPABILITY in grants
         self._settings, self._limits = Table(runtime.db, DIALS), Table(runtime.db, DIAL_LIMITS)
         self._known = Table(runtime.db, DIAL_ROOMS)
+        self._pick: Pick | None = None
+        self.on_pick: list[Callable[[], None]] = []
 
     def listen(self, router: Router) -> None:
         router.on(Hello, self._on_hello)
@@ -77,30 +89,76 @@ class Dial:
         self._runtime.hooks.left.add(self._on_left)
 
     @property
-    def chips_answers(self) -> bool:
-        """Say whether Chips's rules are on. If not, even what the dial allows is a card."""
-        return self._stored.limits.chips_rules
+    def pick(self) -> Pick | None:
+        """Give the mode that is applied now, if one is."""
+        pick = self._pick
+        is_over = pick and pick.until is not None and self._runtime.clock.now() >= pick.until
+        return None if is_over else pick
+
+    def apply(self, pick: Pick | None) -> None:
+        """Have a mode take the place of the harness's level. Its caller stores it."""
+        if pick != self._pick:
+            self._pick = pick
+            self._changed()
+            for listener in self.on_pick:
+                self._runtime.db.once_committed(listener)
 
     def rooms(self) -> list[str]:
         """List the rooms whose setting is known."""
         return sorted(self._stored.known)
 
-    def setting(self, space: str | None = None) -> tuple[int | None, bool]:
-        """Give a room's level, or None with no dial, and whether a rule may be stricter.
+    def setting(self, space: str | None = None, mode: Mode | None = None) -> Level:
+        """Give what holds in a room under a mode, or by the dial alone.
 
         With no room, give what holds in those that `rooms` does not list.
         """
-        if self.granted is False:
-            return None, False
-        if space is None or not self.knows(space):
-            return _STRICTEST, False
+        if self.granted is not False and (space is None or not self.knows(space)):
+            return Level(_STRICTEST, False)
+        return self._combine(self._stored.settings.get(space or ""), mode, self._stored.limits.cap)
+
+    def usual_setting(self, mode: Mode | None) -> Level:
+        """Give the loosest that can hold in a room with no level of its own."""
+        limits = self._stored.limits
+        return self._combine(None, mode, limits.cap if limits.known else EVERYTHING)
+
+    def guard(self, conversation: Conversation) -> Guard:
+        """Give the strictest of what holds in a conversation's room and in its callers'."""
+        mode = pick.mode if (pick := self.pick) else None
+        rooms = {conversation.space, *conversation.callers}
+        dials = {self.setting(room) for room in rooms}
+        in_chips = strictest(dials)
+        # Below level 2 Chips says yes only by what one room has allowed.
+        is_even = len(dials) == 1 and not in_chips.has_rules
+        is_even &= in_chips.level is None or in_chips.level >= WHAT_MATTERS
+        held = strictest(self.setting(room, mode) for room in rooms)
+        return Guard(held, mode, in_chips, is_uneven=len(rooms) > 1 and not is_even)
+
+    def chips_judges(self, conversation: Conversation) -> bool:
+        """Say whether a call that the level would let through should be put to Chips.
+
+        Chips's rules are off for a new harness. But a rule or a level of 2 turns them on with no
+        event, and only then is a call put to it. So they are off only if someone switched them off.
+        """
+        return self._stored.limits.chips_rules and self.guard(conversation).defers_to_chips
+
+    def stands(self, conversation: Conversation, rule: str | None, *, flagged: bool) -> bool:
+        """Say whether a person's standing yes holds, here and in each caller's room."""
+        if not conversation.allows(rule):
+            return False
+        in_space = self._directory.conversations.in_space
+        return self.guard(conversation).lets_a_yes_stand(flagged=flagged) and all(
+            any(each.allows(rule) for each in in_space(room)) for room in conversation.callers
+        )
+
+    def _combine(self, own: Setting | None, mode: Mode | None, cap: int) -> Level:
         limits, settings = self._stored.limits, self._stored.settings
-        if not (self.granted or limits.granted):
-            return None, False
+        by_mode = Level(ALL_BUT_READS if mode is Mode.CAREFUL else None, False)
+        if not (self.granted or (self.granted is None and limits.granted)):
+            return by_mode
         everywhere = settings.get(_HARNESS) or Setting(level=_STRICTEST)
-        here = settings.get(space) or everywhere
+        here = own or (Setting(level=EVERYTHING) if mode else everywhere)
         strict = (here.strict or everywhere.strict or limits.strict) and limits.chips_rules
-        return min(here.level, limits.cap), strict
+        return strictest([Level(min(here.level, cap), strict), by_mode])
 
     def knows(self, space: str | None = None) -> bool:
         """Say whether a room's past has been read, or with none the workspace's."""

@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from chips_hermes.bridge.directory.directory import Directory
+from chips_hermes.bridge.directory.records import Conversation
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.dial import CAPABILITY, Dial
+from chips_hermes.bridge.inbound.guard import Mode
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.queue import RequestQueue
@@ -30,7 +32,7 @@ class _Reading:
 
 
 class DialReader:
-    """Has a run wait a little for its room's setting. With no dial or no plugin, none waits."""
+    """Has a run wait a little for its room's setting. Where nothing goes by that, none waits."""
 
     def __init__(
         self,
@@ -49,6 +51,7 @@ class DialReader:
             runtime.hooks.before_run.append(self._before_run)
             runtime.hooks.connected.add(self._read_for_those_going)
             runtime.hooks.left.add(self._on_left)
+            dial.on_pick.append(self._read_for_those_going)
 
     def start_over(self) -> None:
         """Read everything again, since Chips has gone back to a backup."""
@@ -59,7 +62,7 @@ class DialReader:
             self._runtime.db.once_committed(self._read_for_those_going)
 
     async def _before_run(self, conversation: str) -> dict[str, object]:
-        if reading := self._begin(conversation):
+        for reading in self._begin(conversation):
             await self._runtime.clock.wait(reading.stop_waiting, _WAIT_AT_MOST)
             reading.awaited = False
         return {}
@@ -67,7 +70,7 @@ class DialReader:
     def _read_for_those_going(self) -> None:
         for conversation in self._queue.conversations():
             with suppress(BridgeError):  # Its turn meets that too, and tells its room.
-                if reading := self._begin(conversation):
+                for reading in self._begin(conversation):
                     reading.awaited = False
 
     def _on_left(self, conversation: str) -> None:
@@ -82,19 +85,27 @@ class DialReader:
             reading.task.cancel()
             reading.stop_waiting.set()
 
-    def _begin(self, conversation: str) -> _Reading | None:
-        """Give the reading that a conversation needs, if it needs one."""
+    def _begin(self, conversation: str) -> list[_Reading]:
+        """Give the readings that a conversation needs: of its room, and of its callers'."""
         record = self._directory.conversations[conversation]
-        if not record.present or self._dial.knows(record.space):
-            return None
-        if not plugin.installed(self._workplaces.connection_in(conversation).profile):
-            return None
-        if record.space not in self._readings:
-            reading = self._readings[record.space] = _Reading()
-            reading.task = self._runtime.background.spawn(
-                "Reading a room's dial", self._read, record.space, reading
-            )
-        return self._readings[record.space]
+        rooms = dict.fromkeys([record.space, *record.callers])
+        unknown = [space for space in rooms if not self._dial.knows(space)]
+        if not (record.present and unknown and self._goes_by_the_dial(record)):
+            return []
+        for space in unknown:
+            if space not in self._readings:
+                reading = self._readings[space] = _Reading()
+                reading.task = self._runtime.background.spawn(
+                    "Reading a room's dial", self._read, space, reading
+                )
+        return [self._readings[space] for space in unknown]
+
+    def _goes_by_the_dial(self, record: Conversation) -> bool:
+        """Say whether the level counts: for the plugin, or for a yes that the bridge would give."""
+        pick = self._dial.pick
+        if record.allowed or record.allowed_for_good or (pick and pick.mode is Mode.OFF):
+            return True
+        return bool(plugin.installed(self._workplaces.connection_in(record.id).profile))
 
     async def _read(self, space: str, reading: _Reading) -> None:
         async def attempt() -> None:

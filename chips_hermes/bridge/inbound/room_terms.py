@@ -13,11 +13,12 @@ from chips_hermes.errors import ConfigError
 from chips_hermes.turn.terms import Terms
 
 _STANDING = "A person has allowed this very command here."
+_OFF = "The bridge allowed it unasked, since the mode is Off."
 
 
 @dataclass(frozen=True)
 class RoomTerms(Terms):
-    """Reads one conversation's terms from the config, the dial and its standing yeses."""
+    """Reads one conversation's terms from the config, the dial, the mode and its standing yeses."""
 
     config: RuntimeConfig
     hooks: Hooks
@@ -41,7 +42,12 @@ class RoomTerms(Terms):
             others.append(asker)
         return ("owner", *others) if others else None
 
+    def needs_a_person(self, *, flagged: bool, reads: bool = False) -> bool:
+        guard = self.dial.guard(self.conversations[self.conversation])
+        return guard.needs_a_person(flagged=flagged, reads=reads)
+
     def waiver(self, command: str, rule: str | None) -> str:
         record = self.conversations[self.conversation]
-        level, _ = self.dial.setting(record.space)
-        return _STANDING if level != 0 and record.allows(rule) else ""
+        if self.dial.stands(record, rule, flagged=True):
+            return _STANDING
+        return _OFF if self.dial.guard(record).waives_asks else ""

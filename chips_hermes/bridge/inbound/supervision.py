@@ -7,15 +7,18 @@ from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.records import Conversation
 from chips_hermes.bridge.inbound.authorization import Authorization
-from chips_hermes.bridge.inbound.dial import EVERYTHING, Dial
+from chips_hermes.bridge.inbound.dial import Dial
+from chips_hermes.bridge.inbound.guard import EVERYTHING
 from chips_hermes.bridge.inbound.router import Router
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.turns.cards import Cards
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import events, ids
-from chips_hermes.turn import inputs, prompt, tool_gates
+from chips_hermes.errors import BridgeError
+from chips_hermes.turn import cards, inputs, prompt, tool_gates
 from chips_hermes.turn.request import Request
+from chips_hermes.turn.state import Turn
 
 
 class Supervision:
@@ -93,10 +96,15 @@ class Supervision:
         said = event.answers[0] if event.answers and not event.timed_out else events.Choice()
         authorization = self._authorization
         sender = authorization.identify(events.Sender(participant_id=event.answered_by, role=""))
+        turn = self._turns.current(conversation.id)
+        if turn and _asks_for_a_yes(turn, event.ask_id):
+            self._decide_by_question(conversation, turn, event.ask_id, said, sender)
+            return
+        if {cards.YES, cards.NO} & set(said.values):  # Its call no longer waits.
+            return
         answered = said.values or said.free_text
         if answered and not authorization.admit(conversation, sender, sure=True):
             said = events.Choice()
-        turn = self._turns.current(conversation.id)
         if turn and tool_gates.awaits(turn, event.ask_id, now):
             replied = inputs.Replied(event.ask_id, said.values, said.free_text)
             self._turns.feed(conversation.id, replied)
@@ -106,3 +114,32 @@ class Supervision:
             )
             late = Request(turn=ids.derive("run", event.ask_id), at=now, goal=answer, words=words)
             self._turns.add(conversation.id, late)
+
+    def _decide_by_question(
+        self,
+        conversation: Conversation,
+        turn: Turn,
+        question: str,
+        said: events.Choice,
+        sender: events.Sender,
+    ) -> None:
+        """Take the answer to a question that stands for a card. Chips lets anyone answer one."""
+        decision, reason = "expired", ""
+        if said.values or said.free_text:
+            decision = "denied"
+            try:
+                self._authorization.require_approver(sender, turn.asker)
+            except BridgeError as error:
+                self._outbox.post(
+                    conversation.id, f"{question}:refused", f"It was not run. {error}"
+                )
+            else:
+                reason = said.free_text.strip()
+                if said.values == (cards.YES,) and not reason:
+                    decision = "approved"
+        self._turns.feed(conversation.id, inputs.Decided(question, decision, reason=reason))
+
+
+def _asks_for_a_yes(turn: Turn, question: str) -> bool:
+    gates = (gate.id for gate in turn.run.gates.values())
+    return question in (*gates, *(ask.id for ask in turn.run.approvals))

@@ -1,4 +1,4 @@
-"""What the plugin is told of each run: its folder, its standing, the dial, and the socket."""
+"""What the plugin is told of each run: its folder, its standing, the dial, the mode, a socket."""
 
 from contextlib import suppress
 
@@ -6,6 +6,7 @@ from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.dial import Dial
+from chips_hermes.bridge.inbound.guard import Mode, strictest
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.plugin_host.server import PluginServer
 from chips_hermes.bridge.runtime.services import Runtime
@@ -106,12 +107,30 @@ class Briefs:
             "tuning": {
                 name: value for hook in tuning for name, value in hook(conversation).items()
             },
-            **_setting(*self._dial.setting(space)),
+            **self._guards(conversation),
         }
 
+    def _guards(self, conversation: str) -> briefs.Fields:
+        """Name the other rooms that hold here, and give a released plugin its level.
+
+        That plugin cannot end a mode on time, so a mode only ever lowers its level.
+        """
+        record = self._conversations[conversation]
+        guard = self._dial.guard(record)
+        return {"callers": record.callers, **strictest([guard.held, guard.in_chips])._asdict()}
+
     def _whole_dial(self) -> briefs.Fields:
-        rooms = {space: _setting(*self._dial.setting(space)) for space in self._dial.rooms()}
-        return {"elsewhere": _setting(*self._dial.setting()), "rooms": rooms}
+        """Give the dial, and beside it what holds until the mode's time is up."""
+        picked = None
+        if pick := self._dial.pick:
+            terms = {"until": pick.until, "flagged": pick.mode.asks_when_flagged}
+            picked = {**terms, **self._levels(pick.mode)}
+        return {**self._levels(None), "pick": picked}
+
+    def _levels(self, mode: Mode | None) -> briefs.Fields:
+        setting = self._dial.setting
+        rooms = {space: setting(space, mode)._asdict() for space in self._dial.rooms()}
+        return {"elsewhere": setting(None, mode)._asdict(), "rooms": rooms}
 
     def _renew_dial(self) -> None:
         dial = self._whole_dial()
@@ -121,8 +140,7 @@ class Briefs:
             with suppress(BadRecord):  # The turn's own work meets it too, and reports it.
                 turn = self._turns.current(conversation)
                 if turn and not (turn.run.halting_since or turn.run.ended):
-                    setting = _setting(*self._dial.setting(self._space(conversation)))
-                    self._amend(conversation, turn, turn.run.index, setting)
+                    self._amend(conversation, turn, turn.run.index, self._guards(conversation))
 
     def _close_run(self, conversation: str, turn: Turn, completed: bool) -> None:
         self._amend(conversation, turn, turn.run.index, _COMPLETED if completed else _WITHDRAWN)
@@ -177,7 +195,3 @@ class Briefs:
 
 def _name(turn: Turn, run_index: int) -> str:
     return f"{mark_of(turn.id, run_index)}.json"
-
-
-def _setting(level: int | None, has_rules: bool) -> briefs.Fields:
-    return {"level": level, "has_rules": has_rules}

@@ -112,8 +112,8 @@ class PluginServer:
         conversation = self._history.conversation_of(turn_id) or ""
         going = partial(self._going, conversation, turn_id, run_index)
         if event is None:
-            answers = self._chips.live.is_set() and self._dial.chips_answers
-            return {"chips": answers and going() is not None}
+            answers = self._chips.live.is_set() and going() is not None
+            return {"chips": answers and self._dial.chips_judges(self._conversations[conversation])}
         if isinstance(event, plugin.Gated) and self._is_allowed(conversation, event, going()):
             return {"allow": True}
         with self._runtime.db.transaction():
@@ -124,6 +124,8 @@ class PluginServer:
             if turn := going():
                 if isinstance(event, plugin.Used) and not (event.subagent or turn.session):
                     event = self._measure(conversation, event)
+                if isinstance(event, plugin.CallEnded) and event.call in turn.run.gates:
+                    event = event.model_copy(update={"smart": False})  # So it was not unasked.
                 self._turns.feed(conversation, event)
             elif isinstance(event, plugin.Used) and event.subagent and not event.in_lane:
                 self._outbox.send(conversation, *costs.late(turn_id, event.id, event.spent))
@@ -140,12 +142,11 @@ class PluginServer:
         return turn if turn and same and turn.phase in (Phase.ASKING, Phase.RUNNING) else None
 
     def _is_allowed(self, conversation: str, gated: plugin.Gated, turn: Turn | None) -> bool:
-        """Say whether a standing yes lets this call through with no card. At level 0 none does."""
+        """Say whether a standing yes lets this call through with no card."""
         if turn is None or turn.stopped or gated.call in turn.run.gates:
             return False
-        record = self._conversations[conversation]
-        level, _ = self._dial.setting(record.space)
-        return bool(level) and record.allows(tool_gates.rule_for(gated))
+        record, rule = self._conversations[conversation], tool_gates.rule_for(gated)
+        return self._dial.stands(record, rule, flagged=bool(gated.danger))
 
     async def _await_a_person(
         self,

@@ -68,6 +68,7 @@ class Cards:
             chips_keeps=decision.scope == "always" and decision.keeps != "harness",
             by_rule=by_rule,
             reason=decision.reason,
+            by_person=decision.actor.kind == "person",
         )
         if transition := self._turns.feed(conversation, decided, decision.run_id):
             for effect in transition.effects:
