@@ -3,3 +3,6 @@ version: 1.0.0
 description: Lets chips-hermes's turns ask questions, obey the dial, be steered and report their cost.
 provides_tools:
   - chips_ask
+  - agent_run
+  - agent_resume
+  - room_search

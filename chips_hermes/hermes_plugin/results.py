@@ -16,7 +16,7 @@ Fields = dict[str, Any]
 
 def read(tool: str, arguments: object, result: object, redact: Callable[[str], str]) -> Fields:
     """Give a call's `error`, its `summary`, and for the to-do tool the list. Never raises."""
-    fields = _fields(result)
+    fields = fields_of(result)
     code, error = fields.get("exit_code"), fields.get("error")
     if not error and (code or fields.get("success") is False):
         error = f"It ended with code {code}." if code else "It failed."
@@ -32,7 +32,7 @@ def read(tool: str, arguments: object, result: object, redact: Callable[[str], s
             done = sum(item["status"] == "completed" for item in fields["todos"])
             found["summary"] = f"{done} of {len(fields['todos'])} done"
         else:
-            found["summary"] = _summary(tool, _fields(arguments), fields)
+            found["summary"] = _summary(tool, fields_of(arguments), fields)
     return found
 
 
@@ -72,7 +72,7 @@ def _todo(item: Fields, redact: Callable[[str], str]) -> Fields:
     return {"id": str(item["id"]), "content": content, "status": item["status"]}
 
 
-def _fields(given: object) -> Fields:
+def fields_of(given: object) -> Fields:
     """Read a JSON object, after which Hermes may have put words of its own."""
     if isinstance(given, str):
         with contextlib.suppress(ValueError, RecursionError):

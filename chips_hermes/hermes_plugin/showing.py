@@ -11,7 +11,19 @@ from . import host, offering
 STRUCK = "***"
 _SECRET = re.compile(r"(?i)password|passphrase|secret|token$|api[_-]?key|authorization|cookie")
 _RUN = ("command", "cmd", "code", "data", "script")  # Arguments whose words may be run.
-_TELLING = ("command", "path", "query", "pattern", "url", "urls", "goal", "question", "name")
+_TELLING = (
+    "command",
+    "path",
+    "query",
+    "pattern",
+    "url",
+    "urls",
+    "goal",
+    "question",
+    "name",
+    "agent",
+    "task",
+)
 
 _WORD = re.compile(r"""[^\s;|&<>()`'"\\$={}\[\],:@?]+""")
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:\n[A-Za-z0-9+/=]{40,}+(?=\n))++")

@@ -2,13 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Sequence
 
 from chips_hermes.bridge.turns.effects.context import TurnContext
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes import history, sessions
-from chips_hermes.hermes.plugin_events import Result
-from chips_hermes.hermes_plugin import results
+from chips_hermes.hermes import calls, history, sessions
 from chips_hermes.turn.inputs import SessionRead
 
 log = logging.getLogger(__name__)
@@ -28,16 +25,5 @@ async def read_results(context: TurnContext) -> None:
         log.info("The results of turn %s could not be read: %r", turn.id, error)
         return
     since = history.after(messages, turn.mark)
-    context.feed(SessionRead(since is not None, tuple(_calls(since or ()))))
-
-
-def _calls(messages: Sequence[sessions.Message]) -> Iterator[tuple[str, Result]]:
-    for at, message in enumerate(messages):
-        calls = history.calls_of(message)
-        # Some models use an id again in a later step.
-        answers = {str(m.get("tool_call_id")): m for m in messages[at + 1 : at + 1 + len(calls)]}
-        for call, tool, arguments in calls:
-            answer = answers.get(call, {})
-            name = str(answer.get("tool_name") or tool)  # 0.22 calls some through `tool_call`.
-            found = results.read(name, arguments, history.text_of(answer), str)
-            yield name, Result.model_validate(found)
+    made = tuple((call.tool, call.result) for call in calls.made_in(since or ()))
+    context.feed(SessionRead(since is not None, made))
