@@ -21,18 +21,21 @@ _BRACKETS = re.compile(rf"{_STRING}|[\[\]{{}}]")
 def read_object(path: Path, *, largest: int = LARGEST) -> dict[str, Any] | None:
     """None if there is no such file. A blank file is an empty object."""
     text = read_text(path, largest=largest)
-    if text is None:
-        return None
+    return None if text is None else parse_object(text, shown(path))
+
+
+def parse_object(text: str, source: str, *, deepest: int = DEEPEST) -> dict[str, Any]:
+    """Parse text that an error calls `source`. Raises ConfigError."""
     text = _LAST_COMMAS.sub(_blank, _COMMENTS.sub(_blank, text))
     if not text.strip():
         return {}
-    _check_depth(text, path)
+    _check_depth(text, source, deepest)
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         for name, value in pairs:
             if name in fields:
-                raise ConfigError(f"{shown(path)}: {quoted(name)} is given twice.", "Remove one.")
+                raise ConfigError(f"{source}: {quoted(name)} is given twice.", "Remove one.")
             fields[name] = value
         return fields
 
@@ -40,13 +43,13 @@ def read_object(path: Path, *, largest: int = LARGEST) -> dict[str, Any] | None:
         fields = json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise ConfigError(
-            f"{shown(path)}, line {error.lineno}, column {error.colno}, is not valid JSON.",
+            f"{source}, line {error.lineno}, column {error.colno}, is not valid JSON.",
             _hint(error),
         ) from None
     except ValueError:
-        raise ConfigError(f"{shown(path)} holds a number that is too long.", "Remove it.") from None
+        raise ConfigError(f"{source} holds a number that is too long.", "Remove it.") from None
     if not isinstance(fields, dict):
-        raise ConfigError(f"{shown(path)} is not a JSON object.", "Put its fields between { and }.")
+        raise ConfigError(f"{source} is not a JSON object.", "Put its fields between { and }.")
     return fields
 
 
@@ -55,13 +58,13 @@ def _blank(match: re.Match[str]) -> str:
     return re.sub(r"[^\n]", " ", match[0]) if match["drop"] else match[0]
 
 
-def _check_depth(text: str, path: Path) -> None:
+def _check_depth(text: str, source: str, deepest: int) -> None:
     depth = 0
     for match in _BRACKETS.finditer(text):
         depth += {"[": 1, "{": 1, "]": -1, "}": -1}.get(match[0], 0)
-        if depth > DEEPEST:
+        if depth > deepest:
             raise ConfigError(
-                f"{shown(path)} is nested deeper than the limit of {DEEPEST} levels.",
+                f"{source} is nested deeper than the limit of {deepest} levels.",
                 "Check that it is the right file.",
             )
 

@@ -109,21 +109,21 @@ class Command:
             words = ("--profile", "default", *words)
         return [str(find_executable(root)), *words]
 
-    async def run(self, *words: str) -> Outcome:
+    async def run(self, *words: str, stdin: str | None = None) -> Outcome:
         """The caller sets the deadline. Cancelling ends the command."""
         argv = self.argv(*words)
         try:
             process = await asyncio.create_subprocess_exec(
                 *argv,
                 env=environment(self.home),
-                stdin=asyncio.subprocess.DEVNULL,
+                stdin=asyncio.subprocess.DEVNULL if stdin is None else asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
             )
         except OSError as error:
             raise cannot_run(argv[0], error.strerror) from error
         try:
-            output, _ = await process.communicate()
+            output, _ = await process.communicate(None if stdin is None else stdin.encode())
             return Outcome(await process.wait(), output.decode(errors="replace"))
         finally:
             if process.returncode is None:
