@@ -129,6 +129,12 @@ def start_bridge(chips, make_bridge):
     return start
 
 
+@pytest.fixture(params=["hermes", "plugged_hermes"])
+def either(request):
+    """Runs a test twice on the real Hermes: without the plugin, and with it."""
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
 async def bridge(hermes, start_bridge):
     return await start_bridge(hermes)

@@ -3,18 +3,14 @@
 import json
 
 import httpx
-import pytest
 
 from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL
 from chips_hermes.sandbox.script import tool
 from chips_hermes.sandbox.waiting import until
 
 
-@pytest.mark.parametrize("which", ["hermes", "plugged_hermes"])
-async def test_a_sub_agent_is_a_lane_with_its_own_steps_and_cost(
-    request, chips, start_bridge, which
-):
-    await start_bridge(request.getfixturevalue(which), capabilities=ALL_BUT_THE_DIAL)
+async def test_a_sub_agent_is_a_lane_with_its_own_steps_and_cost(chips, start_bridge, either):
+    await start_bridge(either, capabilities=ALL_BUT_THE_DIAL)
     goal = "[[usage 5000 0]] [[run echo counted]] [[usage 7000 0]] [[say Seven.]]"
     run = await chips.home.turn(tool("delegate_task", goal=goal) + "[[say On it.]]")
     lane = await (await run.next_lane()).run.ended()

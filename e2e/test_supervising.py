@@ -7,11 +7,6 @@ from chips_hermes.sandbox.script import tool
 from chips_hermes.sandbox.waiting import until
 
 
-@pytest.fixture(params=["hermes", "plugged_hermes"])
-def either(request):
-    return request.getfixturevalue(request.param)
-
-
 @pytest.fixture
 async def bridge(either, start_bridge):
     config = {"approvers": ["admin", "asker"]}

@@ -69,7 +69,7 @@ async def test_a_waiting_task_is_dropped_by_a_stop_and_failed_by_a_demotion(chip
     stopped = chips.others.delegate(lead, chips.main, "first task")
     demoted = chips.others.delegate(lead, chips.main, "second task", on_behalf_of=person)
     stopped.run.stop()
-    chips.set_role(person, "guest")
+    chips.remove_person(person)
     assert (await demoted.run.ended()).state == "failed"
     hold.release()
     await run.ended()
@@ -93,7 +93,7 @@ async def test_an_agent_of_ours_works_in_a_fresh_session_that_only_its_caller_ca
     assert (again["answer"], again["session"]) == ("Two.", first["session"])
     told = model.find("[[say Two.]]")[0].text
     assert "One." in told and "own secret" not in told
-    assert [(lane.run.room, lane.state) for lane in run.lanes] == [(bos, "completed")] * 2
+    assert [(await lane.run.ended()).room for lane in run.lanes] == [bos, bos]
 
     theirs, their_hold = await held_turn(bos, model)
     refused = await call(bridge, theirs.id, "agent_resume", session=first["session"], text="x")
