@@ -20,6 +20,7 @@ from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.records import AGENTS, CONVERSATIONS, HARNESS
 from chips_hermes.bridge.directory.workplaces import Workplaces
+from chips_hermes.bridge.inbound import standing
 from chips_hermes.bridge.inbound.authorization import PEOPLE, REFUSALS, Authorization
 from chips_hermes.bridge.inbound.commands import RoomCommands
 from chips_hermes.bridge.inbound.dial import DIAL_LIMITS, DIAL_ROOMS, DIALS, Dial
@@ -145,6 +146,7 @@ class _App:
         authorization = Authorization(db, config, directory, outbox)
         self._waiting = WaitingWork(runtime, history, authorization, outbox, turns)
         commands = RoomCommands(runtime, history, authorization, outbox, turns)
+        commands.add(standing.command(conversations))
         people = People(runtime, chips, directory, authorization, self._waiting)
         dial = Dial(runtime, config.credentials, directory)
         turns.terms_in = partial(RoomTerms, config, runtime.hooks, conversations, workplaces, dial)

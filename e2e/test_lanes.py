@@ -49,7 +49,7 @@ async def test_one_agent_reviews_another_across_a_crash_and_no_other_chat_has_th
     bridge = await start_bridge(plugged_hermes, {"agents": agents}, capabilities=ALL_BUT_THE_DIAL)
     await chips.agent("Bo")
     hold = model.hold()
-    model.queue("Draft the ode", f"[[run echo drafted]] {hold} [[say A draft.]]")
+    model.queue("says:\nDraft the ode", f"[[run echo drafted]] {hold} [[say A draft.]]")
     chips.home.say(tool("agent_run", agent="Bo", task="Draft the ode") + "[[result]]")
     run = await chips.home.next_run()
     await hold.reached()
@@ -60,7 +60,7 @@ async def test_one_agent_reviews_another_across_a_crash_and_no_other_chat_has_th
     assert (first["answer"], len(run.lanes)) == ("A draft.", 1)
     assert first["steps"] == ["Run · echo drafted (1 line of output)"]
 
-    model.queue("Make it rhyme", "[[say It rhymes.]]")
+    model.queue("says:\nMake it rhyme", "[[say It rhymes.]]")
     follow_up = tool("agent_resume", session=first["session"], text="Make it rhyme")
     search = tool("room_search", query="ode")
     assert "hits" in (await chips.home.turn(f"{follow_up} {search} [[result]]")).reply

@@ -381,7 +381,11 @@ async def test_a_command_that_fails_says_so_and_holds_up_nothing(bridge, room, e
 
 @pytest.mark.parametrize(
     ("approvers", "may"),
-    [(["owner"], {"owner"}), (["admin"], {"admin"}), (["asker", "owner"], {"owner", "asker"})],
+    [
+        (["owner"], {"owner"}),
+        (["admin"], {"owner", "admin"}),
+        (["asker", "owner"], {"owner", "asker"}),
+    ],
 )
 async def test_a_command_can_need_someone_who_may_answer_cards(chips, make_bridge, approvers, may):
     people = {

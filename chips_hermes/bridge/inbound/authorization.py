@@ -81,7 +81,7 @@ class Authorization:
 
         There "owner" is the harness's owner, and `asker` is who asked for the work at issue.
         """
-        person, approvers = sender.participant_id, self._config.approvers
+        person, approvers = sender.participant_id, self._config.approvers | {"owner"}
         role = self._people.unchecked(person).get("role")
         counts_as = {role} - {"owner", ASKER}
         if person == self._directory.harness.owner:

@@ -251,8 +251,11 @@ class Agent:
         session = Session(child["child_session_id"], self._model_name, self._session.id)
         session.fields.update(source="subagent", hidden=True)
         self._state.sessions[self._run.profile, session.id] = session
-        step = await self._ask_model([{"role": "user", "content": child["goal"]}])
+        asked = {"role": "user", "content": child["goal"]}
+        session.add(asked)
+        step = await self._ask_model([asked])
         if not step.failure:
+            session.add({"role": "assistant", "content": step.text, "finish_reason": "stop"})
             cost = self._state.settings.subagent_cost
             session.count(input_tokens=step.tokens[0], output_tokens=step.tokens[1])
             session.fields["estimated_cost_usd"] = cost

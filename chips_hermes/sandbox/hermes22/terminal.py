@@ -11,12 +11,9 @@ from chips_hermes.sandbox.hermes22.run import Run
 from chips_hermes.sandbox.hermes22.state import State
 from chips_hermes.sandbox.home import clean_environment
 
-_FLAGGED = re.compile(r"\brm\s+(-\S+\s+)*(-[a-zA-Z]*[rR]|--recursive)")
-_FLAG = "recursive delete"
-_BLOCKED = {
-    "denied": "Command denied by user",
-    "timeout": "Command timed out without user response",
-    "cancelled": "Command approval was withdrawn before the user answered",
+_FLAGS = {
+    "recursive delete": re.compile(r"\brm\s+(-\S+\s+)*(-[a-zA-Z]*[rR]|--recursive)"),
+    "shell command via -c/-lc flag": re.compile(r"\b(ba)?sh\s+-l?c\b"),
 }
 
 
@@ -37,30 +34,31 @@ class Terminal:
     async def call(self, command: str) -> Json:
         note = {}
         standing = self._allowed or self._run.profile in self._state.always_allowed
-        if _FLAGGED.search(command) and not standing:
+        flag = next((why for why, sign in _FLAGS.items() if sign.search(command)), None)
+        if flag and not standing:
             verdict = self._state.home.model.verdict if self._state.settings.smart_approvals else ""
             if verdict == "APPROVE":
-                said = f"Command was flagged ({_FLAG}) and auto-approved by smart approval."
+                said = f"Command was flagged ({flag}) and auto-approved by smart approval."
             else:
-                choice = await self._ask(command, smart_denied=verdict == "DENY")
+                choice = await self._ask(command, flag, smart_denied=verdict == "DENY")
                 if choice in ("deny", "timeout"):
                     return blocked("denied" if choice == "deny" else choice)
                 self._allowed |= choice == "session"
                 if choice == "always":
                     self._state.always_allowed.add(self._run.profile)
-                said = f"Command required approval ({_FLAG}) and was approved by the user."
+                said = f"Command required approval ({flag}) and was approved by the user."
             note = {"approval": said}
         self._state.commands.append(command)
         output, code = await self._execute(command) if self._state.settings.execute else ("", 0)
         return {"output": output, "exit_code": code, "error": None, **note}
 
-    async def _ask(self, command: str, smart_denied: bool) -> str:
+    async def _ask(self, command: str, flag: str, smart_denied: bool) -> str:
         fields: Json = {"allow_permanent": not smart_denied, "allow_session": not smart_denied}
         if smart_denied:
             fields |= {"smart_denied": True, "choices": ["once", "deny"]}
         timeout = self._state.settings.approval_timeout
         try:
-            return await self._run.ask(command, _FLAG, timeout, description=_FLAG, **fields)
+            return await self._run.ask(command, flag, timeout, description=flag, **fields)
         except asyncio.CancelledError:
             self.withdrawn = True
             raise
