@@ -15,6 +15,11 @@ _FLAGS = {
     "recursive delete": re.compile(r"\brm\s+(-\S+\s+)*(-[a-zA-Z]*[rR]|--recursive)"),
     "shell command via -c/-lc flag": re.compile(r"\b(ba)?sh\s+-l?c\b"),
 }
+_BLOCKED = {
+    "denied": "Command denied by user",
+    "timeout": "Command timed out without user response",
+    "cancelled": "Command approval was withdrawn before the user answered",
+}
 
 
 def blocked(why: str) -> Json:
