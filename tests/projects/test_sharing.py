@@ -4,8 +4,10 @@ import asyncio
 
 import pytest
 
+from chips_hermes.chips import ids
 from chips_hermes.features.projects import dot_git
 from chips_hermes.sandbox.waiting import until
+from chips_hermes.turn.request import Request
 from tests.projects.scene import Scene
 
 MERGE = "Merge them now"
@@ -93,6 +95,39 @@ async def test_a_conflict_without_marks_waits_for_the_agent(scene, model, mine, 
     await run.ended()
 
     assert (await scene.files())["notes.txt"] == "both\n"
+
+
+async def beside(scene, clock, command):
+    """Run a turn beside the room's chat, to its end."""
+    parts = scene.bridge.parts
+    side = parts.sides.open("review", beside=scene.bridge.conversation(scene.room))
+    words = f"{scene.script(command)}[[say Reviewed.]]"
+    turn = ids.derive("run", "review")
+    parts.turns.add(side, Request(turn=turn, at=clock.now(), goal="Review", words=words))
+    run = await scene.room.next_run()
+    return await run.ended()
+
+
+async def test_a_turn_beside_an_idle_chat_pulls_and_pushes_the_same_clone(scene, clock):
+    await scene.project.commit({"notes.txt": "two\n"})
+
+    run = await beside(scene, clock, "cp notes.txt review.txt")
+
+    assert (await scene.files())["review.txt"] == "two\n"
+    assert run.messages[-1].change == scene.project.head
+    assert list(scene.clone.parent.glob("room*")) == [scene.clone]
+
+
+async def test_a_turn_beside_a_busy_chat_leaves_pulling_and_pushing_to_that(scene, clock, model):
+    run = await scene.begin("echo x > half.txt", hold := model.hold())
+    await scene.project.commit({"notes.txt": "two\n"})
+
+    await beside(scene, clock, "cp notes.txt review.txt")
+    assert len(scene.project.log) == 2
+    hold.release()
+    await run.ended()
+
+    assert await scene.files() == {"notes.txt": "two\n", "half.txt": "x\n", "review.txt": "one\n"}
 
 
 async def test_a_folder_named_room_that_is_not_ours_is_left_alone(chips, bridge, model):

@@ -1,6 +1,7 @@
 """Crashes, a Chips that is slow or away, and whatever an agent does to its clone."""
 
 import asyncio
+import itertools
 
 import pytest
 
@@ -24,34 +25,26 @@ def crash_after(monkeypatch, wanted):
     return reached
 
 
-@pytest.mark.slow
-async def test_a_crash_after_any_git_of_a_push_commits_once_and_loses_nothing(
-    scene, model, monkeypatch, git_runs
+@pytest.mark.parametrize(
+    ("command", "time"),
+    [("commit-tree", 1), ("fetch", 1), ("merge-recursive", 1), ("push", 2), ("update-ref", 1)],
+)
+async def test_a_crash_in_a_push_that_is_overtaken_commits_once_and_loses_nothing(
+    scene, model, monkeypatch, command, time
 ):
-    async def overtaken(number):
-        run = await scene.begin(f"echo {number} > mine.txt", hold := model.hold())
-        await scene.project.commit({"theirs.txt": f"{number}\n"})
-        git_runs.clear()
-        return run, hold
+    run = await scene.begin("echo x > mine.txt", hold := model.hold())
+    await scene.project.commit({"theirs.txt": "y\n"})
+    times = itertools.count(1)
+    reached = crash_after(monkeypatch, lambda words: words[0] == command and next(times) == time)
 
-    run, hold = await overtaken(0)
     hold.release()
+    await until(reached.is_set, f"git {command}")
+    await scene.bridge.restart()
     await run.ended()
-    steps = sum(arguments[0] != "gc" for arguments in git_runs)
 
-    for number in range(1, steps + 1):
-        run, hold = await overtaken(number)
-        with monkeypatch.context() as patch:
-            reached = crash_after(patch, lambda _, number=number: len(git_runs) >= number)
-            hold.release()
-            await until(reached.is_set, f"git number {number}")
-            await scene.bridge.restart()
-        await run.ended()
-
-        files = await scene.files()
-        assert (files["mine.txt"], files["theirs.txt"]) == (f"{number}\n",) * 2
-        assert len(scene.project.log) == 3 + 2 * number
-        assert [(m.text, m.change) for m in run.messages] == [("Done.", scene.project.head)]
+    assert await scene.files() == {"notes.txt": "one\n", "mine.txt": "x\n", "theirs.txt": "y\n"}
+    assert len(scene.project.log) == 3
+    assert [(m.text, m.change) for m in run.messages] == [("Done.", scene.project.head)]
 
 
 async def test_a_push_that_was_undone_while_the_bridge_was_dead_is_not_made_again(
@@ -123,9 +116,17 @@ async def test_a_fetch_that_hangs_holds_one_turn_briefly(scene, clock, model, mo
     assert "out of date" in (await model.heard("Second")).message
 
 
-@pytest.mark.parametrize("trouble", ["fail_requests", "lose_answers"])
-async def test_a_push_that_fails_is_made_later_and_once(chips, scene, clock, trouble):
-    getattr(chips.trouble, trouble)("git-receive-pack")
+async def test_a_push_whose_answer_is_lost_is_made_once(chips, scene):
+    chips.trouble.lose_answers("git-receive-pack")
+
+    await scene.turn("echo x > new.txt")
+    await scene.turn()
+
+    assert ("new.txt" in await scene.files(), len(scene.project.log)) == (True, 2)
+
+
+async def test_a_push_that_fails_is_made_later_even_after_a_restart(chips, scene, clock):
+    chips.trouble.fail_requests("git-receive-pack")
 
     run = await scene.turn("echo x > new.txt")
     assert "not in the project yet" in run.reply

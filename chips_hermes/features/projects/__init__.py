@@ -11,6 +11,7 @@ from chips_hermes.features.projects.places import Places
 from chips_hermes.features.projects.pulling import Puller
 from chips_hermes.features.projects.pushing import Pusher
 from chips_hermes.features.projects.records import PROJECTS
+from chips_hermes.features.projects.sharing import Sharing
 from chips_hermes.features.projects.starting import Starter
 from chips_hermes.features.projects.upkeep import Upkeep
 from chips_hermes.store.table import Table
@@ -23,26 +24,30 @@ def setup(context: FeatureContext) -> None:
     directory, workplaces = context.directory, context.workplaces
     conversations, projects = directory.conversations, Table(runtime.db, PROJECTS)
     discovery = Discovery(runtime, chips, directory, workplaces, projects)
-    places = Places(directory, workplaces, projects)
+    places, sharing = Places(directory, workplaces, projects), Sharing(conversations, turns)
     keepers = Keepers(
-        runtime, context.config, chips, turns, projects, discovery, places, conversations.add_note
+        runtime, context.config, chips, conversations, projects, discovery, places, sharing
     )
-    puller = Puller(runtime, conversations, workplaces, projects, discovery, places, keepers)
-    pusher = Pusher(runtime, directory, context.outbox, turns, projects, discovery, keepers)
-    starter = Starter(chips, projects, discovery, puller)
+    puller = Puller(
+        runtime, conversations, workplaces, projects, discovery, places, keepers, sharing
+    )
+    pusher = Pusher(
+        runtime, directory, context.outbox, turns, projects, discovery, keepers, sharing
+    )
+    starter = Starter(chips, conversations, projects, discovery, puller)
     upkeep = Upkeep(runtime, directory, projects, discovery, keepers)
 
     hooks = runtime.hooks
     hooks.connected.add(discovery.on_connected)
     hooks.agents_changed.add(discovery.ask_about_new_rooms)
     hooks.returned.add(discovery.on_returned)
+    hooks.wiped.add(upkeep.on_wiped)
     hooks.before_run.append(keepers.before_run)
     hooks.briefing.append(puller.briefing)
     hooks.instructions.append(puller.instructions)
     hooks.finishers.append(pusher)
     hooks.erasers.append(keepers.erase)
     context.router.on(events.ProjectChanged, discovery.on_changed)
-    context.router.on(events.SpaceErased, upkeep.on_space_erased)
     context.doctor_checks.append(upkeep.problems)
     does = "Show this room's project, or start one."
     context.commands.add(RoomCommand("project", starter.command, does, "[start]"))

@@ -94,8 +94,8 @@ class Discovery:
             return ProjectError(self._git_fault, _INSTALL)
         if self.address(conversation) is None:
             return ProjectError(
-                "Only an agent, in its room's own chat, keeps a clone of a project.",
-                'Ask there. If the harness has no agents, join again and grant "agents".',
+                "Chips lets only an agent work on a project, and this harness speaks as itself.",
+                'Join again with a new link, and grant "agents".',
             )
         with suppress(ConfigError):  # The turn itself fails, and says why.
             if not self._workplaces.connection_in(conversation).sees_folders:

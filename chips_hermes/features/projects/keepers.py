@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
-from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.features.projects import wording
 from chips_hermes.features.projects.clone import Clone
 from chips_hermes.features.projects.discovery import Discovery
@@ -17,6 +17,7 @@ from chips_hermes.features.projects.keeper import Disowned, Keeper, explained
 from chips_hermes.features.projects.places import Places
 from chips_hermes.features.projects.records import Project
 from chips_hermes.features.projects.remote import Remote
+from chips_hermes.features.projects.sharing import Sharing
 from chips_hermes.store.table import Table
 
 
@@ -28,15 +29,16 @@ class Keepers:
         runtime: Runtime,
         config: RuntimeConfig,
         chips: ChipsLink,
-        turns: TurnDriver,
+        conversations: Conversations,
         projects: Table[Project],
         discovery: Discovery,
         places: Places,
-        add_note: Callable[[str, str], None],
+        sharing: Sharing,
     ) -> None:
-        self._runtime, self._config, self._chips, self._turns = runtime, config, chips, turns
+        self._runtime, self._config, self._chips = runtime, config, chips
         self._projects, self._discovery, self._places = projects, discovery, places
-        self._add_note = add_note
+        self._conversations, self._sharing = conversations, sharing
+        self._preparing = asyncio.Lock()
         self._keepers: dict[str, Keeper] = {}
         self._jobs: dict[str, set[asyncio.Task[None]]] = defaultdict(set)
 
@@ -55,13 +57,14 @@ class Keepers:
 
     async def prepare(self, conversation: str) -> Keeper:
         """Give a conversation's keeper, with a new clone if it has none that is whole."""
-        with explained():
-            self._places.mend(conversation)
-            self._places.follow_agent(conversation, self._is_idle)
-            try:
-                keeper = self.get(conversation)
-            except Disowned:
-                keeper = await self._start_over(conversation)
+        async with self._preparing:
+            with explained():
+                self._places.mend(conversation)
+                self._places.follow_agent(conversation, self._is_idle)
+                try:
+                    keeper = self.get(conversation)
+                except Disowned:
+                    keeper = await self._start_over(conversation)
         await keeper.open()
         return keeper
 
@@ -76,7 +79,7 @@ class Keepers:
 
     async def before_run(self, conversation: str) -> dict[str, object]:
         """Wait until a merge that is under way has left the files."""
-        if keeper := self._keepers.get(conversation):
+        if keeper := self._keepers.get(self._conversations.room_of(conversation)):
             async with keeper.files:
                 pass
         return {}
@@ -96,14 +99,14 @@ class Keepers:
         with self._projects.changing(conversation) as project:
             former, project.clone, project.owed = project.clone, None, None
             if former:
-                self._add_note(conversation, wording.started_over(former))
+                self._conversations.add_note(conversation, wording.started_over(former))
         self._repository(conversation).mkdir(mode=0o700, parents=True)
         self._places.make(conversation)
         return self.get(conversation)
 
     def _is_idle(self, conversation: str) -> bool:
         keeper = self._keepers.get(conversation)
-        return not (self._turns.is_busy(conversation) or (keeper and keeper.files.locked()))
+        return self._sharing.is_idle(conversation) and not (keeper and keeper.files.locked())
 
     def _repository(self, conversation: str) -> Path:
         return self._config.paths.state / "projects" / f"{conversation}.git"

@@ -30,16 +30,16 @@ class Places:
         is_here = clone.parent == self._folder(conversation)
         return clone if is_here and dot_git.owner(clone) == conversation else None
 
-    def neighbours(self, conversation: str) -> dict[str, Path]:
+    def neighbours(self, conversation: str) -> list[Path]:
         """List the clones that other conversations have in this one's folder."""
-        if not self._projects.values_of("clone"):
-            return {}
-        folder = self._folder(conversation)
-        return {
-            other: Path(project.clone)
-            for other, project in self._projects.all().items()
-            if other != conversation and project.clone and Path(project.clone).parent == folder
-        }
+        if not (clones := self._projects.values_of("clone")):
+            return []
+        own, folder = (
+            self._projects.unchecked(conversation).get("clone"),
+            self._folder(conversation),
+        )
+        paths = (Path(clone) for clone in sorted(set(clones) - {own}))
+        return [path for path in paths if path.parent == folder]
 
     def make(self, conversation: str) -> Path:
         clone = self._free_name(conversation, self._may_be_usual(conversation))

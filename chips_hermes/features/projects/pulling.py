@@ -15,6 +15,7 @@ from chips_hermes.features.projects.keeper import Keeper
 from chips_hermes.features.projects.keepers import Keepers
 from chips_hermes.features.projects.places import Places
 from chips_hermes.features.projects.records import Project
+from chips_hermes.features.projects.sharing import Sharing
 from chips_hermes.features.projects.trees import EMPTY
 from chips_hermes.hermes import project_rules
 from chips_hermes.store.table import Table
@@ -43,56 +44,43 @@ class Puller:
         discovery: Discovery,
         places: Places,
         keepers: Keepers,
+        sharing: Sharing,
     ) -> None:
         self._runtime, self._conversations, self._workplaces = runtime, conversations, workplaces
         self._projects, self._discovery = projects, discovery
-        self._places, self._keepers = places, keepers
+        self._places, self._keepers, self._sharing = places, keepers, sharing
         self._fetches: dict[str, _Fetch] = {}
 
     async def briefing(self, conversation: str, _: object = None) -> list[str]:
-        await self._discovery.learn(conversation)
-        if not self._discovery.exists(conversation):
+        chat = self._conversations.room_of(conversation)
+        await self._discovery.learn(chat)
+        if not self._discovery.exists(chat):
             return []
         await self._discovery.check_git()
-        if self._discovery.obstacle(conversation):
+        if self._discovery.obstacle(chat):
             return []
         with self._runtime.failures.attempt("Pulling a room's project") as attempt:
-            return await self._pull(conversation)
+            return await self._pull(conversation, chat)
         return [wording.stale(str(attempt.error))]
 
     def instructions(self, conversation: str) -> str:
-        clone, others = self._places.find(conversation), self._places.neighbours(conversation)
-        paragraphs = []
-        if clone and not self._discovery.obstacle(conversation):
-            paragraphs.append(wording.instructions(clone))
-        elif others and (chat := self._chat_beside(conversation)) in others:
-            clone = others.pop(chat)
-            paragraphs.append(wording.beside(clone))
-        else:
-            clone = None
-        if others:
-            paragraphs.append(wording.not_yours(list(others.values())))
-        if clone:
+        chat, paragraphs = self._conversations.room_of(conversation), []
+        if others := self._places.neighbours(chat):
+            paragraphs.append(wording.not_yours(others))
+        if (clone := self._places.find(chat)) and not self._discovery.obstacle(chat):
             limit = folder_rules.limit(self._workplaces.connection_in(conversation))
-            paragraphs.append(
-                project_rules.as_instructions(project_rules.find(clone, limit), limit)
-            )
+            rules = project_rules.as_instructions(project_rules.find(clone, limit), limit)
+            paragraphs += [wording.instructions(clone), rules]
         return "\n\n".join(filter(None, paragraphs))
 
-    def _chat_beside(self, conversation: str) -> str:
-        """Find the same agent's conversation in the same room that keeps the clone."""
-        own = self._conversations[conversation]
-        here = self._conversations.in_space(own.space)
-        chats = (c.id for c in here if c.agent == own.agent and self._discovery.address(c.id))
-        return next(chats, "")
-
-    async def _pull(self, conversation: str) -> list[str]:
-        keeper = await self._keepers.prepare(conversation)
-        failure = await self._fetch(conversation, keeper)
-        owed, is_first = self._projects[conversation].owed, keeper.clone.ledger.base == EMPTY
-        changed = await keeper.catch_up(owed.run if owed else "")
-        if changed and not is_first:
-            self._conversations.add_note(conversation, wording.changed(changed))
+    async def _pull(self, conversation: str, chat: str) -> list[str]:
+        keeper = await self._keepers.prepare(chat)
+        failure = await self._fetch(chat, keeper)
+        owed, is_first = self._projects[chat].owed, keeper.clone.ledger.base == EMPTY
+        if is_first or self._sharing.may_pull(conversation):
+            changed = await keeper.catch_up(owed.run if owed else "")
+            if changed and not is_first:
+                self._conversations.add_note(chat, wording.changed(changed))
         paragraphs = [wording.stale(failure)] if failure else []
         if conflicts := list(keeper.clone.ledger.conflicts):
             paragraphs.append(wording.conflict(keeper.clone.folder, conflicts))

@@ -17,14 +17,14 @@ from chips_hermes.features.projects.discovery import Discovery
 from chips_hermes.features.projects.keeper import Delivery, Disowned, InUse, Keeper
 from chips_hermes.features.projects.keepers import Keepers
 from chips_hermes.features.projects.records import Owed, Project
+from chips_hermes.features.projects.sharing import Sharing
 from chips_hermes.store.table import Table
 from chips_hermes.turn import inputs
-from chips_hermes.turn.state import Phase, Turn
+from chips_hermes.turn.state import Turn
 
 PUSH_WITHIN = 10.0
 RETRY_AFTER, _LONGEST_PAUSE = 30.0, 900.0
 _LONGEST_SUBJECT = 72
-_BETWEEN_RUNS = (Phase.COLLECTING_FILES, Phase.READING_USAGE)
 
 
 class Push(Task):
@@ -47,36 +47,38 @@ class Pusher:
         projects: Table[Project],
         discovery: Discovery,
         keepers: Keepers,
+        sharing: Sharing,
     ) -> None:
         self._runtime, self._clock, self._directory = runtime, runtime.clock, directory
         self._outbox, self._turns, self._projects = outbox, turns, projects
-        self._discovery, self._keepers = discovery, keepers
+        self._discovery, self._keepers, self._sharing = discovery, keepers, sharing
         self._one_at_a_time: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         runtime.tasks.register(Push, self._push_again)
 
     def has_work(self, conversation: str) -> bool:
-        has_clone = self._projects.unchecked(conversation).get("clone")
-        return bool(has_clone) and not self._discovery.obstacle(conversation)
+        chat = self._directory.conversations.room_of(conversation)
+        has_clone = self._projects.unchecked(chat).get("clone")
+        return bool(has_clone) and not self._discovery.obstacle(chat)
 
     async def finish(self, conversation: str, turn: Turn) -> str | None:
         """Push what a completed run changed. Work that was cut short waits for the next."""
         if turn.run.failure or not (turn.run.ended and turn.run.ended.status == "completed"):
             return None
+        chat = self._directory.conversations.room_of(conversation)
         run, now = f"{turn.id}:{turn.run.index}", self._clock.now()
         goal = self._turns.queue.request(turn.entry).goal
         subject = text.in_brief(goal, _LONGEST_SUBJECT) or "Change the project"
-        with self._projects.changing(conversation) as project:
+        with self._projects.changing(chat) as project:
             project.owed = Owed(run=run, subject=subject, since=now)
-            self._runtime.tasks.set_timer(
-                Push(conversation=conversation), conversation, now + RETRY_AFTER
-            )
-        if not await self._clock.wait(self._begin(conversation), PUSH_WITHIN):
-            self._put_off(conversation, run, wording.SLOW)
+            self._runtime.tasks.set_timer(Push(conversation=chat), chat, now + RETRY_AFTER)
+        if not await self._clock.wait(self._begin(chat), PUSH_WITHIN):
+            self._put_off(chat, run, wording.SLOW)
         try:
-            keeper = self._keepers.get(conversation)
+            keeper = self._keepers.get(chat)
         except Disowned:
             return None
-        self._hand_over_conflicts(conversation, turn, run, keeper)
+        if run in keeper.clone.ledger.conflicts.values():
+            self._hand_over_conflicts(conversation, turn, keeper)
         return keeper.clone.ledger.landed.get(run)
 
     def _begin(self, conversation: str) -> asyncio.Event:
@@ -84,7 +86,7 @@ class Pusher:
 
     async def _push_again(self, task: Push) -> float | None:
         conversation = task.conversation
-        if self._owed(conversation) and self._turns.current(conversation) is None:
+        if self._owed(conversation) and self._sharing.is_idle(conversation):
             await self._begin(conversation).wait()
         if (owed := self._owed(conversation)) is None:
             return None
@@ -110,7 +112,7 @@ class Pusher:
         work = Work(owed.run, owed.subject, name, f"{agent.id}@agents.chips.invalid")
         try:
             keeper = self._keepers.get(conversation)
-            delivery = await keeper.deliver(work, partial(self._is_free, conversation))
+            delivery = await keeper.deliver(work, partial(self._sharing.may_push, conversation))
         except InUse:
             return
         except Disowned:
@@ -120,10 +122,6 @@ class Pusher:
             return
         self._conclude(conversation, owed.run, delivery, keeper.clone.ledger.landed.get(owed.run))
         self._keepers.spawn(conversation, keeper.tidy)
-
-    def _is_free(self, conversation: str) -> bool:
-        turn = self._turns.current(conversation)
-        return turn is None or turn.phase in _BETWEEN_RUNS
 
     def _conclude(
         self, conversation: str, run: str, delivery: Delivery, commit: str | None
@@ -152,14 +150,16 @@ class Pusher:
                     project.told.append(words)
                     self._tell_room(conversation, f"delayed:{run}", words)
 
-    def _hand_over_conflicts(self, conversation: str, turn: Turn, run: str, keeper: Keeper) -> None:
+    def _hand_over_conflicts(self, conversation: str, turn: Turn, keeper: Keeper) -> None:
         """Give the turn one more run to merge in. Any conflict after that waits for the next."""
-        conflicts = keeper.clone.ledger.conflicts
-        with self._projects.changing(conversation) as project:
-            if run in conflicts.values() and project.handed != turn.id:
+        words = wording.conflict(keeper.clone.folder, list(keeper.clone.ledger.conflicts))
+        steered = inputs.Steered(f"{turn.id}:conflict", words, "steer")
+        with self._projects.changing(
+            self._directory.conversations.room_of(conversation)
+        ) as project:
+            if project.handed != turn.id:
                 project.handed = turn.id
-                words = wording.conflict(keeper.clone.folder, list(conflicts))
-                self._turns.feed(conversation, inputs.Steered(run, words, "steer"), turn.id)
+                self._turns.feed(conversation, steered, turn.id)
 
     def _tell_room(self, conversation: str, tag: str, words: str) -> None:
         key = ids.derive("project", tag)

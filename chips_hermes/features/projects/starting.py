@@ -1,5 +1,6 @@
 """Starts a room's project, for `!project` and for the model's `project_start`."""
 
+from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.inbound.commands import Call
 from chips_hermes.bridge.plugin_host.tools import Answer, Arguments, ToolCall
 from chips_hermes.bridge.runtime.link import ChipsLink
@@ -18,9 +19,14 @@ class Starter:
     """Gives an agent a clone of a project that is still empty. Its first push starts that."""
 
     def __init__(
-        self, chips: ChipsLink, projects: Table[Project], discovery: Discovery, puller: Puller
+        self,
+        chips: ChipsLink,
+        conversations: Conversations,
+        projects: Table[Project],
+        discovery: Discovery,
+        puller: Puller,
     ) -> None:
-        self._chips, self._projects = chips, projects
+        self._chips, self._conversations, self._projects = chips, conversations, projects
         self._discovery, self._puller = discovery, puller
 
     async def command(self, call: Call) -> str:
@@ -36,13 +42,12 @@ class Starter:
         return f"This room has a project, which I pull and push at each turn. {state}".strip()
 
     async def tool(self, call: ToolCall, _: Arguments) -> Answer:
-        await self._ask(call.conversation, start=True)
-        has_clone = self._projects[call.conversation].clone
+        chat = self._conversations.room_of(call.conversation)
+        await self._ask(chat, start=True)
+        has_clone = self._projects[chat].clone
         news = [] if has_clone else await self._puller.briefing(call.conversation)
-        return {
-            "ok": True,
-            "about": "\n\n".join([self._puller.instructions(call.conversation), *news]),
-        }
+        about = self._puller.instructions(call.conversation)
+        return {"ok": True, "about": "\n\n".join([about, *news])}
 
     async def _ask(self, conversation: str, *, start: bool) -> None:
         """Learn anew whether the room has one. Raises if the agent could not work on it."""

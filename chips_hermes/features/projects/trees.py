@@ -90,6 +90,8 @@ async def merge(git: Git, ancestor: str, ours: str, theirs: str) -> tuple[str, l
         unmerged = [row.partition("\t")[2] for row in await run("ls-files", "-z", "--unmerged")]
         if merged.code and not unmerged:
             raise ProjectError(f"git could not merge: {merged.complaint}")
+        # Where a file met a folder, it has been given another name.
+        unmerged += await run("ls-files", "-z", "--others")
         await run("add", "--all", "--force")
         tree = (await git("write-tree", variables=index)).word
     return tree, list(dict.fromkeys(unmerged))

@@ -6,7 +6,6 @@ from chips_hermes.bridge.control.findings import Problem
 from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.runtime.task_table import Task
-from chips_hermes.chips import events
 from chips_hermes.features.projects.discovery import Discovery
 from chips_hermes.features.projects.keepers import Keepers
 from chips_hermes.features.projects.records import Project
@@ -34,12 +33,11 @@ class Upkeep:
         self._projects, self._discovery = projects, discovery
         self._tasks.register(Erase, lambda task: keepers.erase(task.conversation))
 
-    def on_space_erased(self, event: events.SpaceErased) -> None:
-        for space in event.erased:
-            for key in (each.id for each in self._directory.conversations.in_space(space)):
-                if clone := self._projects.unchecked(key).get("clone"):
-                    self._projects.put(key, Project(conversation=key, clone=clone))
-                    self._tasks.add(Erase(conversation=key), f"project:{key}")
+    def on_wiped(self, conversation: str) -> None:
+        """Keep only where the clone is, which others in its folder must still stay out of."""
+        if clone := self._projects.unchecked(conversation).get("clone"):
+            self._projects.put(conversation, Project(conversation=conversation, clone=clone))
+            self._tasks.add(Erase(conversation=conversation), f"project:{conversation}")
 
     def problems(self) -> Iterator[Problem]:
         for key, project in self._projects.all().items():

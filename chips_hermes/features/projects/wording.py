@@ -32,13 +32,6 @@ def instructions(clone: Path) -> str:
     )
 
 
-def beside(clone: Path) -> str:
-    return (
-        f"This room's project is in {clone}. Run no git there. What you change in it is pushed "
-        "after your next turn in the room's chat."
-    )
-
-
 def not_yours(clones: Sequence[Path]) -> str:
     return (
         "These folders are clones for another room or agent, whatever was said earlier. Do not "
