@@ -30,7 +30,7 @@ from chips_hermes.errors import ConfigError
 ROLES = ("owner", "admin", "member", "guest")
 ALL_BUT_GUESTS = frozenset(ROLES) - {"guest"}
 ASKER = "asker"
-FEATURES = ("commands", "lanes", "lifecycle", "reminders", "settings")
+FEATURES = ("commands", "lanes", "lifecycle", "projects", "reminders", "settings")
 MOST_AGENTS = 200
 LONGEST_NAME = 120  # Chips's limit, in UTF-16 units.
 

@@ -247,6 +247,10 @@ class SpaceErased(Event):
     erased: tuple[str, ...]
 
 
+class ProjectChanged(Event):
+    pass
+
+
 class AgentRegistered(Event):
     agent_id: str
     harness_id: str
@@ -374,6 +378,7 @@ KINDS: Mapping[str, type[Event]] = {
     "space.created": SpaceCreated,
     "space.updated": SpaceUpdated,
     "space.erased": SpaceErased,
+    "project.changed": ProjectChanged,
     "agent.registered": AgentRegistered,
     "agent.updated": AgentUpdated,
     "agent.deleted": AgentDeleted,

@@ -31,6 +31,7 @@ IN_A_STATE = (
     "left",
     "status.json",
     "outgoing/*",
+    "projects/*.git/",
     "gateway-????????.log",
     "gateway-????????.stopped",
     *(f"{name}/socket" for name in SOCKETS),
