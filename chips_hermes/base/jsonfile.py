@@ -26,7 +26,7 @@ def read_object(path: Path, *, largest: int = LARGEST) -> dict[str, Any] | None:
 
 def parse_object(text: str, source: str, *, deepest: int = DEEPEST) -> dict[str, Any]:
     """Parse text that an error calls `source`. Raises ConfigError."""
-    text = _LAST_COMMAS.sub(_blank, _COMMENTS.sub(_blank, text))
+    text = without_last_commas(without_comments(text))
     if not text.strip():
         return {}
     _check_depth(text, source, deepest)
@@ -51,6 +51,14 @@ def parse_object(text: str, source: str, *, deepest: int = DEEPEST) -> dict[str,
     if not isinstance(fields, dict):
         raise ConfigError(f"{source} is not a JSON object.", "Put its fields between { and }.")
     return fields
+
+
+def without_comments(text: str) -> str:
+    return _COMMENTS.sub(_blank, text)
+
+
+def without_last_commas(text: str) -> str:
+    return _LAST_COMMAS.sub(_blank, text)
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -51,6 +51,8 @@ class AgentStatus:
     id: str | None = None  # In Chips.
     name_in_chips: str = ""
     kind: str = Kind.CONFIGURED
+    config_key: str = ""  # Of the entry in the config that it is, or is a fork of.
+    folder: str = ""  # Empty while none has been chosen, or no running bridge can say.
 
 
 @dataclass

@@ -31,6 +31,8 @@ async def observe(config: Config, local: Sequence[Profile], state: Path) -> Obse
             answering.add(gateway_home)
         if health.state is State.BAD_KEY and not profile.key:
             seen.keyed_elsewhere.add(gateway_home)
+        if health.state is State.NOT_SERVED and profile.home and not health.needs_own_key:
+            seen.multiplexing.add(gateway_home)
         if health.needs_own_key and profile.home:
             seen.keyless[profile.home] = profile.key if names_its_key else None
     for profile in one_for_each_gateway(list(local)):

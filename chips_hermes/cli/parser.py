@@ -86,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
         "start, stop or restart this machine's Hermes gateway",
         yes="do not ask before ending turns that are going",
     ).add_argument("verb", choices=("start", "stop", "restart"))
+    _add_agents(commands.add_parser("agents", help="list, add or remove agents"))
     command(
         "leave",
         "leave.run",
@@ -94,6 +95,26 @@ def _parser() -> argparse.ArgumentParser:
         yes="with --purge, do not ask",
     )
     return parser
+
+
+def _add_agents(agents: argparse.ArgumentParser) -> None:
+    _add_config(agents, argparse.SUPPRESS)
+    verbs = agents.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def verb(name: str, target: str, does: str) -> argparse.ArgumentParser:
+        one = verbs.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+        one.set_defaults(target=f"agents.{target}")
+        _add_config(one, argparse.SUPPRESS)
+        return one
+
+    listing = verb("list", "list_", "list every agent, those made in Chips too")
+    listing.add_argument("--json", action="store_true", help="print JSON")
+    add = verb("add", "add", "add an agent to the config, and to the running bridge")
+    add.add_argument("name", metavar="NAME", help="its name in Chips")
+    add.add_argument("--profile", metavar="P", help="its Hermes profile (default: default)")
+    add.add_argument("--folder", type=_path, metavar="F", help="the folder that it works in")
+    remove = verb("remove", "remove", "take an agent out of the config, and of the running bridge")
+    remove.add_argument("name", metavar="NAME", help="its name in the config, or in Chips")
 
 
 def _add_config(parser: argparse.ArgumentParser, default: str | None) -> None:

@@ -7,14 +7,24 @@ from pathlib import Path
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.cli import advice, consent, turns
-from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
+from chips_hermes.cli.local_hermes import (
+    agents_own_profiles,
+    local_profiles,
+    makes_profiles,
+    one_for_each_gateway,
+    read_config,
+)
 from chips_hermes.cli.observe import observe
+from chips_hermes.config import Config
 from chips_hermes.errors import BridgeError, ConfigError
+from chips_hermes.hermes import made_profiles
 from chips_hermes.hermes.command import Command
 from chips_hermes.hermes.gateway import LocalGateway
+from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.settings import KEY, api_servers
 from chips_hermes.hermes.setup.changes import Change
 from chips_hermes.hermes.setup.journal import Journal
+from chips_hermes.hermes.setup.observed import Observed
 from chips_hermes.hermes.setup.plan import diff, plan
 from chips_hermes.hermes.setup.plugin import PluginFile
 from chips_hermes.startup import progress
@@ -63,10 +73,21 @@ def offer(config_path: Path) -> bool:
 def lacking(config_path: Path) -> list[str]:
     """The names of what `setup` would change. Empty too where it could change nothing."""
     try:
-        changes = plan(local_profiles(read_config(Paths.of(config_path))))
+        paths = Paths.of(config_path)
+        config = read_config(paths)
+        changes = _plan(paths, config, local_profiles(config), Observed())
     except BridgeError:
         return []
     return list(dict.fromkeys(change.name for change in changes))
+
+
+def _plan(paths: Paths, config: Config, local: list[Profile], seen: Observed) -> list[Change]:
+    """Plan for the config's profiles, and for those that agents have or are to get."""
+    main = local[0]
+    root = main.gateway_home
+    if root and root.parent.name != "profiles" and makes_profiles(paths, config):
+        seen.multiplexing.add(root)
+    return plan([*local, *agents_own_profiles(paths, main)], seen)
 
 
 class _Proposal:
@@ -79,7 +100,7 @@ class _Proposal:
         self._manages = config.manage_gateway
         with progress.waiting("Asking Hermes how it is set up"):
             self.seen = asyncio.run(observe(config, self._profiles, paths.state))
-        self.changes = plan(self._profiles, self.seen)
+        self.changes = _plan(paths, config, self._profiles, self.seen)
         self._stale = [
             home
             for home in self.seen.running
@@ -146,6 +167,9 @@ def _undo(journal: Journal, *, yes: bool) -> None:
         print(
             f"To be left, since it was changed after setup: {change.name} in {shown(change.path)}"
         )
+    for change in preview.undone:
+        if change.name.endswith("multiplex_profiles") and made_profiles.in_home(change.path.parent):
+            print("Agents' own profiles stay, but the gateway may then no longer serve them.")
     consent.require("Undo the setup?", "chips-hermes setup --undo --yes", yes=yes)
     undone = journal.undo().undone
     print("Undone.")

@@ -27,6 +27,10 @@ def named(report: Mapping[str, Any], gateways: Collection[str] | None = None) ->
     return [*lines[:_SHOWN], *([f"{unnamed} not named here"] if unnamed > 0 else [])]
 
 
+def is_working(report: Mapping[str, Any], agent_id: str | None) -> bool:
+    return any(turn["agent_id"] == agent_id for turn in report.get("going", []))
+
+
 def say_ended_by(doing: str, paths: Paths, gateways: Collection[str]) -> bool:
     """Print what stopping these gateways ends, and say whether a turn in Chips is among it."""
     report = running_bridge.report(paths)

@@ -103,8 +103,7 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
             State.NOT_SERVED,
             f'Hermes at {_address(profile)} does not serve the profile "{profile.name}": '
             "its default profile would answer instead.",
-            "Set gateway.multiplex_profiles to true in its config.yaml and restart the gateway, "
-            'or give the agent the "url" of a gateway of its own.',
+            _how_to_serve(profile),
         )
 
     status, capabilities = await _get(http, f"{profile.url}/v1/capabilities")
@@ -131,7 +130,19 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
 
 
 def _lacks_own_key(profile: Profile) -> bool:
-    return profile.home is not None and not settings.has_own_key(profile.home)
+    home = profile.home
+    return home is not None and home.is_dir() and not settings.has_own_key(home)
+
+
+def _how_to_serve(profile: Profile) -> str:
+    if profile.gateway_home is None:
+        return (
+            "Set gateway.multiplex_profiles to true in its config.yaml and restart the gateway, "
+            'or give the agent the "url" of a gateway of its own.'
+        )
+    if settings.multiplexes(profile.gateway_home):
+        return f"It reads its settings as it starts. Run: {advice.restart_command(profile)}"
+    return "To turn on gateway.multiplex_profiles, run on the bridge's machine: chips-hermes setup"
 
 
 def _needs_own_key(profile: Profile, state: State) -> Health:
@@ -145,7 +156,7 @@ def _needs_own_key(profile: Profile, state: State) -> Health:
 
 
 def _unknown(profile: Profile) -> Health:
-    if profile.home is None:
+    if profile.home is None or not profile.home.is_dir():
         return Health(
             State.NOT_SERVED,
             f'Hermes at {_address(profile)} has no profile "{profile.name}".',
@@ -153,10 +164,8 @@ def _unknown(profile: Profile) -> Health:
         )
     return Health(
         State.NOT_SERVED,
-        f'Hermes at {_address(profile)} does not serve the profile "{profile.name}", which may '
-        "have been made after the gateway started.",
-        "Run: chips-hermes gateway restart. If that does not help, set "
-        "gateway.multiplex_profiles to true in its config.yaml, and restart it again.",
+        f'Hermes at {_address(profile)} does not serve the profile "{profile.name}".',
+        _how_to_serve(profile),
     )
 
 

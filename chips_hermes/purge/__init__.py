@@ -25,6 +25,7 @@ PROCESSES: tuple[Finder, ...] = (running.gateways,)
 FILES: tuple[Finder, ...] = (
     in_hermes.setups,
     in_hermes.plugins,
+    in_hermes.profile_drafts,
     own_files.sockets,
     own_files.states,
     own_files.logs,

@@ -9,7 +9,7 @@ from pathlib import Path
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import APP
 from chips_hermes.errors import BridgeError
-from chips_hermes.hermes import cron, plugin
+from chips_hermes.hermes import cron, made_profiles, plugin
 from chips_hermes.hermes.setup import files
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plugin import PluginEnabled, PluginFile, is_enabled
@@ -82,6 +82,13 @@ def plugins(machine: Machine) -> Iterator[Leftover | BridgeError]:
             yield trouble_from(error)
 
 
+def profile_drafts(machine: Machine) -> Iterator[Leftover]:
+    """Find what a bridge that was killed while it made a profile has left of it."""
+    drafts = [draft for home in _homes(machine) for draft in made_profiles.drafts_in(home)]
+    for draft in drafts:
+        yield from machine.files(f"An agent's unfinished profile: {shown(draft)}", [draft])
+
+
 def _is_ours(folder: Path) -> bool:
     return APP.encode() in (files.read_bytes(folder / plugin.MANIFEST) or b"")
 
@@ -106,6 +113,11 @@ def staying(machine: Machine) -> Iterator[str]:
     """Name what goes on in Hermes, and may cost money, with no bridge to show it."""
     if any(os.path.lexists(cron.files(home)[0]) for home in _homes(machine)):
         yield "Hermes's jobs, which go on running, with any that agents made. See: hermes cron list"
+    for profile in (made for home in _homes(machine) for made in made_profiles.in_home(home)):
+        yield (
+            "An agent's profile, with its memory and a copy of your model's keys. To delete it: "
+            f"hermes profile delete {profile.name}"
+        )
 
 
 def _homes(machine: Machine) -> list[Path]:

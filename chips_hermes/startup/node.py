@@ -87,6 +87,14 @@ async def inheritance(paths: Paths, config: Config, *, same_key: bool) -> Inheri
     )
 
 
+def made_profile_names(paths: Paths) -> list[str]:
+    """Name the profiles that the Node bridge made for agents."""
+    folder = state_folder(paths)
+    entries = _table(_read(folder / _SESSIONS, paths), "made").values() if folder else ()
+    names = (entry.get("profile") if isinstance(entry, dict) else entry for entry in entries)
+    return [name for name in names if isinstance(name, str) and re.fullmatch(r"[\w-]+", name)]
+
+
 def _read(path: Path, paths: Paths) -> dict[str, Any]:
     try:
         return read_object(path, largest=_LARGEST) or {}

@@ -80,7 +80,8 @@ async def once_joined(config: Config, state: Path, *, attended: bool) -> list[Ch
         checked = await _settle_all(choices, _ANSWER_WITHIN)
     hopeless = attended and all(health.state == State.BAD_KEY for _, health in checked)
     for index, (_, health) in enumerate(checked):
-        if hopeless or health.state == State.NOT_SERVED:
+        # Unattended, one agent's profile must not keep the others from answering.
+        if hopeless or (health.state == State.NOT_SERVED and (attended or index == 0)):
             raise _error(config, index, health)
     _warn(config, checked, state)
     return checked

@@ -79,6 +79,7 @@ async def prepare(
         shared_folder=config.folder,
         allow=config.allow,
         approvers=config.approvers,
+        own_profiles=config.own_profiles,
         fold_messages=config.fold_messages,
         manage_gateway=config.manage_gateway,
         hermes_home=find_home(config.hermes_home),

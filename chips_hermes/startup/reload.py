@@ -9,6 +9,7 @@ from pathlib import Path
 from chips_hermes import config as config_file
 from chips_hermes.base.lock import unwritable
 from chips_hermes.base.status import State
+from chips_hermes.bridge.control.server import Command, ControlServer, Result
 from chips_hermes.bridge.directory.connection import ProfileConnection
 from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.runtime.config import RuntimeConfig
@@ -43,6 +44,10 @@ def _is_same(one: Profile, other: Profile) -> bool:
     return (one.url, one.key) == (other.url, other.key)
 
 
+class Reload(Command):
+    name = "reload"
+
+
 class Reloader:
     """Works the config out again when its file changes, and while Hermes is down or refuses a key.
 
@@ -61,9 +66,20 @@ class Reloader:
         self._runtime.hooks.reconfigured.add(self._answer_refusals)
         self._runtime.background.keep_running("Following the config", self._watch)
 
+    def listen(self, control: ControlServer) -> None:
+        control.add(Reload, self._on_reload)
+
+    async def _on_reload(self, *_: object) -> Result:
+        if error := await self.reload():
+            raise error
+        return {}
+
+    async def _renew_key(self, refused: Profile) -> None:
+        await self.reload(refused)
+
     def _answer_refusals(self) -> None:
         for connection in self._profiles.in_use():
-            connection.renew_key = self.reload
+            connection.renew_key = self._renew_key
 
     async def _watch(self) -> None:
         clock = self._runtime.clock
@@ -74,8 +90,9 @@ class Reloader:
             if troubled or stamps([self._file]) != self._read:
                 await self.reload()
 
-    async def reload(self, refused: Profile | None = None) -> None:
-        """Take up the config as it is now. `refused` has just had its key turned down."""
+    async def reload(self, refused: Profile | None = None) -> BridgeError | None:
+        """Take up the config as it is now, or give why not. `refused` had its key turned down."""
+        trouble = None
         async with self._reloading:
             now = stamps([self._file])
             # An editor may be replacing it, and no file would mean one default agent.
@@ -84,7 +101,9 @@ class Reloader:
                     await self._take_up(refused)
                 except BridgeError as error:
                     self._warn_once(f"The bridge goes on with the config that it had. {error}")
+                    trouble = error
             self._read = now
+        return trouble
 
     async def _take_up(self, refused: Profile | None) -> None:
         config = config_file.load(self._config.paths.config)
@@ -116,7 +135,9 @@ class Reloader:
         folders = config.folders or node.default_folders(paths)
         running.approvers, running.fold_messages = config.approvers, config.fold_messages
         now = (agents, config.allow, folders, config.folder)
-        if now != (running.agents, running.allow, running.folders, running.shared_folder):
+        before = (running.agents, running.allow, running.folders, running.shared_folder)
+        if now != before or config.own_profiles != running.own_profiles:
+            running.own_profiles = config.own_profiles
             running.agents, running.allow, running.folders, running.shared_folder = now
             log.info("Took up a change of the config, or of a key of Hermes's.")
             self._runtime.hooks.reconfigured.fire()

@@ -30,7 +30,9 @@ async def run(config: RuntimeConfig) -> None:
     from chips_hermes import app
 
     async with app.running(config) as bridge:
-        Reloader(config, bridge.runtime, bridge.profiles).start()
+        reloader = Reloader(config, bridge.runtime, bridge.profiles)
+        reloader.listen(bridge.control)
+        reloader.start()
         await asyncio.Future()
 
 

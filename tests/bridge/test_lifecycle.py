@@ -70,3 +70,18 @@ async def test_a_delete_beside_a_reader_does_not_wait_and_erases_the_words_once_
         assert set(waits) == {0}
     clock.advance(2)
     await until(lambda: not on_disk(bridge, "secret-words"), "the words to be erased")
+
+
+async def test_an_agent_that_left_the_config_is_tidied_away_when_chips_deletes_it(
+    chips, make_bridge, hermes22
+):
+    bridge = make_bridge({"agents": [{}, {"name": "Ada"}]})
+    await bridge.start()
+    ada = await chips.agent("Ada")
+    await chips.open_room("Papers", ada).turn("hello")
+    session = hermes22.posted("/v1/runs")[-1].body["session_id"]
+    bridge.configure({})
+    await bridge.restart()
+    ada.delete()
+    await until(lambda: not bridge.parts.directory.agents.by_id(ada.id), "it to be forgotten")
+    assert any(it.method == "DELETE" and it.path.endswith(session) for it in hermes22.received)

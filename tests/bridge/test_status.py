@@ -107,3 +107,17 @@ async def test_restart_in_chips_first_tells_each_room_whose_turn_it_ends(
     await until(lambda: told, "the restart")
     assert "pressed Restart" in told[0] and not idle.replies
     hold.release()
+
+
+async def test_an_agent_that_chips_deleted_is_not_listed_while_hermes_is_down(
+    chips, bridge, hermes22
+):
+    room = await chips.room_with_agent("Cook")
+    await room.turn("hello")
+    cook = room.agent
+    await hermes22.stop()
+    cook.delete()
+    await until(lambda: bridge.parts.directory.agents.by_id(cook.id).deleted, "the news")
+    assert [agent["name"] for agent in (await bridge.call("status"))["agents"]] == ["Hermes"]
+    await bridge.stop()
+    assert len(running_bridge.report(bridge.paths)["agents"]) == 1

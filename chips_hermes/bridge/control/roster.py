@@ -29,15 +29,18 @@ class Roster:
         """List the config's agents, and then each other that Chips has."""
         keys = (agent.key for agent in self._config.agents)
         configured = dict(zip(keys, self.configured(), strict=True))
+        for key, entry in configured.items():
+            entry.config_key = key
         others = []
         for agent in self._directory.agents.all().values():
-            if agent.id is None:
+            if agent.id is None or agent.deleted:
                 continue
             status = None if agent.is_copy else configured.get(agent.origin or "")
             if status is None or status.id:
                 status = self._other(agent)
                 others.append(status)
             status.id, status.name_in_chips = agent.id, agent.name
+            status.folder = str(self._workplaces.known_folder(agent) or "")
         return [*configured.values(), *others]
 
     def connection_in(self, conversation: str) -> ProfileConnection | None:
@@ -52,6 +55,7 @@ class Roster:
         except ConfigError as error:
             status = AgentStatus(agent.name, agent.profile or "", "", REMOVED, str(error))
         status.kind = Kind.of(is_fork=agent.is_copy, in_config=bool(agent.origin))
+        status.config_key = agent.origin or ""
         return status
 
 

@@ -11,7 +11,9 @@ _AGENTS = """
     SELECT json_extract(body, '$.id'), json_extract(body, '$.name'),
         json_extract(body, '$.profile'), json_extract(body, '$.origin'),
         json_extract(body, '$.is_copy')
-    FROM agents WHERE json_valid(body) AND json_extract(body, '$.id') NOT NULL ORDER BY rowid
+    FROM agents WHERE json_valid(body) AND json_extract(body, '$.id') NOT NULL
+        AND json_extract(body, '$.deleted') IS NULL
+    ORDER BY rowid
 """
 _TURNS = """
     SELECT json_extract(turn.body, '$.id'), turn.key, json_extract(conversation.body, '$.agent'),
@@ -48,6 +50,7 @@ def agents(rows: Rows, state: str) -> list[AgentStatus]:
             id=str(agent),
             name_in_chips=str(name or ""),
             kind=Kind.of(is_fork=bool(is_copy), in_config=bool(origin)),
+            config_key=str(origin or ""),
         )
         for agent, name, profile, origin, is_copy in _read(rows, _AGENTS)
     ]

@@ -36,6 +36,8 @@ class ProfileConnection:
         # Looks for a key in place of the refused profile's, and calls `use` if it finds one.
         self.renew_key: Callable[[Profile], Awaitable[None]] | None = None
         self.checked: Callable[[], None] = lambda: None
+        # Is given what a check found wrong, tries to put it right, and says how things are then.
+        self.mend: Callable[[health.Health], Awaitable[health.Health]] | None = None
         self.gateway = LocalGateway(profile, state)
         self.health = health.Health(State.STARTING)
         self.queue = asyncio.Lock()  # Fair: rooms that Hermes put off try again in order.
@@ -76,6 +78,8 @@ class ProfileConnection:
             if self._checks != checks:
                 return
             found = await health.check(self.client.http, self.profile)
+            if self.mend and not found.usable:
+                found = await self.mend(found)
             before, self.health = self.health, self.gateway.advised(found, managed=self._managed)
             self._checks, self._sure = checks + 1, self.health.usable
         if _told(before) != _told(self.health):

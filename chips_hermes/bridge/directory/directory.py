@@ -1,5 +1,7 @@
 """Who is who: the harness, its agents, and the conversation that each has in a room."""
 
+from collections.abc import Callable
+
 from chips_hermes.bridge.directory.records import (
     HARNESS,
     Agent,
@@ -34,6 +36,9 @@ class Directory:
         self.agents = Agents(runtime.db)
         self.conversations = Conversations(runtime.db)
         self.harness = self._harness.get(ONLY) or Harness()
+        # Each is given an agent that was made in Chips, before it is first stored, and may change
+        # it. With False, it is older than this state.
+        self.on_first_sight: list[Callable[[Agent, bool], None]] = []
 
     def save_harness(self) -> None:
         self._harness.put(ONLY, self.harness)
@@ -45,6 +50,7 @@ class Directory:
 
     def meet(self, harness: str, owner: str, agents: tuple[Listed, ...] | None) -> None:
         """Take in what Chips's hello says of the harness and its agents."""
+        met_before = self.harness.id == harness
         self.harness.id, self.harness.owner = harness, owner
         self.harness.has_agents = agents is not None
         self.save_harness()
@@ -54,12 +60,12 @@ class Directory:
         # Those with a configured key come first, so that Main takes only what is left.
         for listed in sorted(agents, key=lambda a: (not self._config.agent(a.key), not a.lead)):
             with self._runtime.failures.change("Taking in an agent"):
-                self.learn(listed)
+                self.learn(listed, may_be_new=met_before)
 
-    def learn(self, listed: Listed) -> Agent:
+    def learn(self, listed: Listed, *, may_be_new: bool = True) -> Agent:
         """Store an agent as Chips lists it, and match it to the config."""
-        agent = self.agents.get(listed.key) or self.agents.by_id(listed.agent_id)
-        agent = agent or Agent(key=listed.key)
+        known = self.agents.get(listed.key) or self.agents.by_id(listed.agent_id)
+        agent = known or Agent(key=listed.key)
         agent.key, agent.id, agent.name = listed.key, listed.agent_id, listed.name or agent.name
         agent.lead, agent.space = listed.lead, listed.room or agent.space
         if not (self._config.agent(agent.origin) or agent.is_copy):
@@ -71,6 +77,9 @@ class Directory:
                 agent.origin = self._config.main.key
         if configured := self._config.agent(agent.origin):
             agent.profile = configured.profile.name
+        if not (known or agent.origin or agent.lead or agent.key == self.harness.id):
+            for listener in self.on_first_sight:
+                listener(agent, may_be_new)
         self.agents.save(agent)
         self.changed()
         return agent

@@ -62,6 +62,10 @@ class Workplaces:
     def connection(self, agent: Agent) -> ProfileConnection:
         return self._profiles.connection(self._profile(agent))
 
+    def namesake(self, agent: Agent) -> ProfileConnection | None:
+        """Find a profile with the name of an agent's, which may be on another gateway."""
+        return self._profiles.find(agent.profile or "", "")
+
     def model(self, agent: Agent) -> str | None:
         """Name the model that an agent has unless a person picks another in Chips."""
         configured = self._config.model_for(agent.origin)
@@ -70,9 +74,12 @@ class Workplaces:
 
     def folder(self, agent: Agent) -> Path:
         """Give an agent's folder. If it has none yet, one is chosen and stored."""
+        return self.known_folder(agent) or self._config.folders / self._choose_folder(agent)
+
+    def known_folder(self, agent: Agent) -> Path | None:
         configured = self._config.agent(agent.origin)
         named = configured.folder if configured else self._config.shared_folder
-        return named or self._config.folders / (agent.folder or self._choose_folder(agent))
+        return named or (self._config.folders / agent.folder if agent.folder else None)
 
     def _profile(self, agent: Agent) -> Profile:
         config = self._config
@@ -85,6 +92,13 @@ class Workplaces:
         for profile in config.profiles:
             if profile.name == agent.profile and (agent.is_copy or agent.origin is None):
                 return profile
+        if agent.origin is None:
+            raise ConfigError(
+                f'{agent.name} is on the Hermes profile "{agent.profile}", which the bridge no '
+                "longer reaches.",
+                'Take "profiles" out of "disable" in the config, if it is there. Otherwise name '
+                "the Hermes that has that profile again, or delete the agent in Chips.",
+            )
         raise ConfigError(
             f"{agent.name} is no longer in the bridge's config.",
             "Add it to the config again, or delete the agent in Chips.",

@@ -52,6 +52,8 @@ class RuntimeConfig:
     disable: frozenset[str] = frozenset()
     approvers: frozenset[str] = frozenset({"owner"})
     fold_messages: bool = False
+    own_profiles: bool | None = None  # As the config has it: see `makes_profiles`.
+    made_profiles: Mapping[str, Profile] = field(default_factory=dict)  # By the bridge, by name.
 
     @property
     def main(self) -> ConfiguredAgent:
@@ -63,9 +65,15 @@ class RuntimeConfig:
         return self.inheritance.made if self.inheritance else {}
 
     @property
+    def makes_profiles(self) -> bool:
+        """Say whether a new agent gets its own profile. It does where the Node bridge gave one."""
+        return bool(self.inherited_profiles) if self.own_profiles is None else self.own_profiles
+
+    @property
     def profiles(self) -> list[Profile]:
         """List every agent's profile, Main's first."""
-        return [*(agent.profile for agent in self.agents), *self.inherited_profiles.values()]
+        made = [*self.inherited_profiles.values(), *self.made_profiles.values()]
+        return [*(agent.profile for agent in self.agents), *made]
 
     def agent(self, key: str | None) -> ConfiguredAgent | None:
         return next((agent for agent in self.agents if agent.key == key), None)

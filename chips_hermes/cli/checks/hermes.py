@@ -1,11 +1,13 @@
 """Checks of each profile: that it answers, what it lacks, and what it runs unasked."""
 
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from chips_hermes.base.display import shown
 from chips_hermes.base.status import State
 from chips_hermes.cli.checks.finding import Finding, Scene
+from chips_hermes.cli.local_hermes import agents_own_profiles
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import plugin
 from chips_hermes.hermes.gateway import LocalGateway
@@ -99,6 +101,15 @@ async def approvals(scene: Scene) -> AsyncIterator[Finding]:
                 f"approvals.timeout is short or unset in {file}.",
                 "Raise it: chips-hermes setup",
             )
+
+
+async def own_approvals(scene: Scene) -> AsyncIterator[Finding]:
+    """Check agents' own profiles, which do not follow a later change of Main's settings."""
+    for main, _ in (await scene.profiles())[:1]:
+        for profile in agents_own_profiles(scene.paths, main):
+            if profile.home:
+                for finding in _unasked(profile.home, profile.home):
+                    yield replace(finding, says=f"{profile.name}: {finding.says}")
 
 
 def _unasked(home: Path, gateway_home: Path) -> Iterator[Finding]:

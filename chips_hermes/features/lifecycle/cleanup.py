@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
+from chips_hermes.bridge.directory.connection import ProfileConnection
 from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.history import History
 from chips_hermes.bridge.directory.records import Agent, Conversation
@@ -15,6 +16,7 @@ from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.runtime.task_table import Task
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import events
+from chips_hermes.errors import ConfigError
 from chips_hermes.features.lifecycle.claims import Claims
 from chips_hermes.features.lifecycle.fork import SessionCopies
 from chips_hermes.hermes import sessions
@@ -103,6 +105,8 @@ class Cleanup:
                 self._queue_delete(conversation.id)
         agent = self._directory.agents.by_id(event.agent_id)
         if agent and event.agent_id != self._directory.harness.id:
+            agent.deleted = True
+            self._directory.agents.save(agent)
             self._tasks.add(ForgetAgent(key=agent.key, destroy=destroy), agent.key)
 
     def _on_released(self, event: events.AgentReleased) -> None:
@@ -190,9 +194,23 @@ class Cleanup:
     def _is_done(self, conversation: Conversation) -> bool:
         return not self._tasks.pending(conversation.id)
 
+    async def _connection(self, agent: Agent) -> ProfileConnection:
+        """Find where an agent's sessions are, even after it has been taken out of the config."""
+        try:
+            return self._workplaces.connection(agent)
+        except ConfigError:
+            if (namesake := self._workplaces.namesake(agent)) is None:
+                raise
+            await namesake.abilities()
+            conversations = self._conversations.of_agent(agent.id)
+            found = [await sessions.get(namesake.client, it.session) for it in conversations]
+            if found and not any(found):
+                raise  # They may be on a gateway that the config no longer names.
+            return namesake
+
     @asynccontextmanager
     async def _client(self, agent: Agent) -> AsyncIterator[Client]:
-        connection = self._workplaces.connection(agent)
+        connection = await self._connection(agent)
         await connection.abilities()
         async with connection.task_slots:
             yield connection.client

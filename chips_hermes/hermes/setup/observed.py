@@ -13,5 +13,7 @@ class Observed:
     keyed_elsewhere: set[Path] = field(default_factory=set)
     # Profiles that are served only with a key of their own, with any that the config gives them.
     keyless: dict[Path, str | None] = field(default_factory=dict)
+    # Gateways' homes that are to serve profiles other than their own, and may not.
+    multiplexing: set[Path] = field(default_factory=set)
     # Profiles with no key of their own, whose gateway could not be asked about that.
     unasked: set[str] = field(default_factory=set)

@@ -10,7 +10,7 @@ from chips_hermes.base import redact
 from chips_hermes.base.display import shown
 from chips_hermes.hermes.plugin import homes
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
-from chips_hermes.hermes.settings import Settings, api_server, read_env
+from chips_hermes.hermes.settings import Settings, api_server, multiplexes, read_env
 from chips_hermes.hermes.settings.api_server import ENABLED, KEY, PORT, TRUE, is_usable_key
 from chips_hermes.hermes.setup import env_text, files, plugin, yaml_text
 from chips_hermes.hermes.setup.changes import Change, EnvValue, YamlSwitch, YamlValue
@@ -28,6 +28,8 @@ def plan(profiles: Sequence[Profile], seen: Observed | None = None) -> list[Chan
     gateways = {each.gateway_home: each for each in reversed(profiles) if each.gateway_home}
     for home, profile in reversed(gateways.items()):
         changes += _api_server(home, profile, is_deaf=home in seen.deaf)
+    for home in sorted(seen.multiplexing):
+        changes += _multiplexing(home)
     for home, given in seen.keyless.items():
         changes.append(_key(home, [given], fresh="a fresh key, for this profile alone"))
     for home in dict.fromkeys(each.home for each in profiles if each.home):
@@ -90,6 +92,14 @@ def _key(home: Path, theirs: Sequence[str | None], *, fresh: str) -> EnvValue:
     redact.remember(key)
     why = "your key, where Hermes reads it" if kept else fresh
     return EnvValue(path=home / ".env", name=KEY, value=key, secret=True, why=why)
+
+
+def _multiplexing(home: Path) -> Iterator[Change]:
+    if not multiplexes(home):
+        keys: yaml_text.Keys = ("multiplex_profiles",)  # Hermes reads this spelling first.
+        if Settings(home).value(*keys) is None:
+            keys = ("gateway", *keys)
+        yield YamlSwitch(path=home / "config.yaml", keys=keys, why="one gateway for every profile")
 
 
 def _approval_timeout(home: Path) -> Iterator[Change]:
