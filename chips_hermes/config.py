@@ -30,7 +30,7 @@ from chips_hermes.errors import ConfigError
 ROLES = ("owner", "admin", "member", "guest")
 ALL_BUT_GUESTS = frozenset(ROLES) - {"guest"}
 ASKER = "asker"
-FEATURES = ("commands", "lanes", "lifecycle", "projects", "reminders", "settings")
+FEATURES = ("commands", "lanes", "lifecycle", "profiles", "projects", "reminders", "settings")
 MOST_AGENTS = 200
 LONGEST_NAME = 120  # Chips's limit, in UTF-16 units.
 
@@ -183,6 +183,7 @@ class Config(_Fields):
     allow: Roles = ALL_BUT_GUESTS
     approvers: Approvers = frozenset({"owner"})
     fold_messages: bool = False
+    own_profiles: bool | None = None  # Unset, it is on after a Node bridge that made profiles.
     manage_gateway: bool = True
     disable: Features = frozenset()
     hermes_home: Place | None = None

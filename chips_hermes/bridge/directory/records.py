@@ -40,6 +40,7 @@ class Agent(Record):
     origin: str | None = None  # The configured agent that it is, or copies. None for a new one.
     is_copy: bool = False
     lead: bool = False
+    deleted: bool = False  # Chips no longer has it, and it is kept until Hermes is tidied.
     profile: str | None = None  # The name of that agent's profile.
     folder: str | None = None  # Under `folders`. Chosen once, so that a rename leaves it alone.
     space: str | None = None  # The room it is in, or else the last it had.
