@@ -72,7 +72,7 @@ class ProcessCommands:
         return wording.fields(process) | {"message": said, "output": logs.tail(process, 20)}
 
     async def _in_room(self, call: Call) -> str:
-        here = self._registry.in_room(self._room_of(call.conversation))
+        here = self._registry.in_room(self._conversations[call.conversation].space)
         verb, name, *_ = [*call.words.split(maxsplit=1), "", ""]
         if (verb := verb.lower()) in ("", "list"):
             rows = await actions.listing(here)
@@ -99,10 +99,6 @@ class ProcessCommands:
             return f"Process {process.order.id} {wording.state(process)}."
         done = await actions.stop(process) if verb == "stop" else actions.clear(process)
         return str(done["message"]).replace("@", "＠")
-
-    def _room_of(self, conversation: str) -> str:
-        beside = self._conversations.unchecked(conversation).get("beside")
-        return self._conversations[beside or conversation].space
 
 
 def _line(row: dict[str, Any]) -> str:

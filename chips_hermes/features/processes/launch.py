@@ -51,7 +51,9 @@ async def start(
     try:
         process.folder.parent.mkdir(mode=0o700, exist_ok=True)
         process.folder.mkdir(mode=0o700, exist_ok=True)
-        with os.fdopen(os.open(process.folder / LOCK, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as lock:
+        with os.fdopen(
+            os.open(process.folder / LOCK, os.O_WRONLY | os.O_CREAT, 0o600), "wb"
+        ) as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             process.save()
             held = os.dup(lock.fileno())

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from chips_hermes.base.display import quoted
+from chips_hermes.base.display import printable
 from chips_hermes.base.net import is_loopback
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.errors import BridgeError
@@ -41,7 +41,8 @@ class Starter:
         self._registry, self._workplaces, self._endings = registry, workplaces, endings
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._claims: dict[int, Order] = {}  # By port: starts that are not on the disk yet.
-        self._environments: dict[str, Mapping[str, str]] = {}  # By agent. They may hold secrets.
+        # By agent and profile. They may hold secrets, so they are never stored.
+        self._environments: dict[tuple[str, str | None], Mapping[str, str]] = {}
 
     def obstacle(self, conversation: str) -> str:
         """Say why no process can be started for a conversation, if none can."""
@@ -52,16 +53,21 @@ class Starter:
             return f"Hermes's terminal backend is {backend}, and a process would run outside it."
         return ""
 
+    def require_usable(self, conversation: str) -> None:
+        if obstacle := self.obstacle(conversation):
+            raise BridgeError(obstacle, "Use the terminal.")
+
     async def start(
         self, cause: str, order: Order, environment: Mapping[str, str], seconds: float
     ) -> Process:
         """Start a process and wait until it is ready. If it ends meanwhile, the caller says so."""
-        self._environments[order.agent_id] = environment
+        self._environments[order.agent_id, order.hermes_home] = environment
         return await self._start(cause, order, environment, seconds, None)
 
     async def restart(self, cause: str, old: Process) -> Process:
+        self.require_usable(old.order.conversation)
         order = old.order.model_copy(update={"gives_a_turn": True})
-        environment = self._environments.get(order.agent_id, order.variables)
+        environment = self._environments.get((order.agent_id, order.hermes_home), order.variables)
         with suppress(psutil.Error):
             environment = kept.environ() if (kept := old.keeper()) else environment
         return await self._start(cause, order, environment, _RESTART_WAITS, old)
@@ -89,7 +95,8 @@ class Starter:
     async def _launch(
         self, folder: Path, order: Order, environment: dict[str, str], old: Process | None
     ) -> Process:
-        self._check_place(order)
+        if not os.path.isdir(order.cwd):  # noqa: PTH112 (never raises)
+            raise BridgeError(f"There is no folder {printable(order.cwd)}.", "Make it first.")
         alive = [each for each in self._registry.of_agent(order.agent_id) if each.is_alive]
         port = order.port or 0
         try:
@@ -110,12 +117,6 @@ class Starter:
             if self._claims.get(port) is order:
                 del self._claims[port]
         return process
-
-    def _check_place(self, order: Order) -> None:
-        if obstacle := self.obstacle(order.conversation):
-            raise BridgeError(obstacle, "Use the terminal.")
-        if not os.path.isdir(order.cwd):  # noqa: PTH112 (never raises)
-            raise BridgeError(f"There is no folder {quoted(order.cwd[-60:])}.", "Make it first.")
 
     async def _claim(self, port: int, order: Order, own: list[Process]) -> list[Process]:
         """List the agent's processes that hold a port. Raises PortInUse if anything else does."""

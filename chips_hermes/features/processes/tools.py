@@ -59,6 +59,7 @@ class ProcessTools:
         environment = call.prepared.get("environment")
         if not isinstance(environment, dict):
             raise BridgeError("The plugin did not check this command.", "Run: chips-hermes setup")
+        self._starter.require_usable(call.conversation)
         order = self._order(call, given)
         try:
             process = await self._starter.start(call.id, order, environment, given.timeout)
@@ -71,7 +72,7 @@ class ProcessTools:
         return {"ok": True} | await actions.stop(find(self._own(call.conversation), given.id))
 
     async def _list(self, call: ToolCall, _: Arguments) -> Answer:
-        self._check_usable(call)
+        self._starter.require_usable(call.conversation)
         found = await actions.listing(self._own(call.conversation))
         return {"ok": True, "processes": [{name: row[name] for name in _LISTED} for row in found]}
 
@@ -81,7 +82,7 @@ class ProcessTools:
         return {"ok": True, "id": process.order.id, "status": process.status, "output": output}
 
     async def _wait(self, call: ToolCall, given: arguments.Wait) -> Answer:
-        self._check_usable(call)
+        self._starter.require_usable(call.conversation)
         if given.id:
             process = find(self._own(call.conversation), given.id)
             await readiness.wait(process, given.timeout)
@@ -94,12 +95,8 @@ class ProcessTools:
         return {"ok": False, "port": given.port, "error": "port-timeout"}
 
     async def _ping(self, call: ToolCall, _: Arguments) -> Answer:
-        self._check_usable(call)
+        self._starter.require_usable(call.conversation)
         return {"ok": True, "message": "The bridge is there."}
-
-    def _check_usable(self, call: ToolCall) -> None:
-        if obstacle := self._starter.obstacle(call.conversation):
-            raise BridgeError(obstacle, "Use the terminal.")
 
     def _own(self, conversation: str) -> list[Process]:
         agent = self._directory.agent_of(self._directory.conversations[conversation])
@@ -110,8 +107,7 @@ class ProcessTools:
         workplace = self._workplaces.context(call.conversation)
         agent = self._directory.agent_of(conversations[call.conversation])
         # A lane's or a step's conversation ends long before a server does.
-        beside = conversations.unchecked(call.conversation).get("beside")
-        speaks_in = conversations[beside or call.conversation]
+        speaks_in = conversations[conversations.room_of(call.conversation)]
         home = workplace.connection.profile.home
         port = given.port or (httpx.URL(given.ready_url).port if given.ready_url else None)
         return Order(
