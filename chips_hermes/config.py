@@ -30,7 +30,16 @@ from chips_hermes.errors import ConfigError
 ROLES = ("owner", "admin", "member", "guest")
 ALL_BUT_GUESTS = frozenset(ROLES) - {"guest"}
 ASKER = "asker"
-FEATURES = ("commands", "lanes", "lifecycle", "profiles", "projects", "reminders", "settings")
+FEATURES = (
+    "commands",
+    "lanes",
+    "lifecycle",
+    "processes",
+    "profiles",
+    "projects",
+    "reminders",
+    "settings",
+)
 MOST_AGENTS = 200
 LONGEST_NAME = 120  # Chips's limit, in UTF-16 units.
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from bench.figure import Figure
-from bench.rows import crowd, footprint, latency, load, startup
+from bench.rows import crowd, footprint, latency, load, processes, startup
 
 ROWS: dict[str, Callable[[Path], Awaitable[list[Figure]]]] = {
     "real": latency.real,
@@ -16,4 +16,5 @@ ROWS: dict[str, Callable[[Path], Awaitable[list[Figure]]]] = {
     "idle": footprint.idle,
     "memory": footprint.memory,
     "start": startup.start,
+    "ps": processes.tracked,
 }

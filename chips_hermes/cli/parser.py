@@ -80,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     command("logs", "logs.run", "show the end of the log").add_argument(
         "-f", "--follow", action="store_true", help="go on showing new lines"
     )
+    _add_ps(command("ps", "ps.run", "list the processes that agents started", json="print JSON"))
     command(
         "gateway",
         "gateway.run",
@@ -115,6 +116,24 @@ def _add_agents(agents: argparse.ArgumentParser) -> None:
     add.add_argument("--folder", type=_path, metavar="F", help="the folder that it works in")
     remove = verb("remove", "remove", "take an agent out of the config, and of the running bridge")
     remove.add_argument("name", metavar="NAME", help="its name in the config, or in Chips")
+
+
+def _add_ps(ps: argparse.ArgumentParser) -> None:
+    verbs = ps.add_subparsers(dest="verb", title="commands")
+    for verb, does in {
+        "logs": "show the end of a process's log",
+        "stop": "stop a process, and all that it started",
+        "restart": "run a process's command anew, under the same id",
+        "clear": "forget a process that has ended, and its log",
+    }.items():
+        one = verbs.add_parser(verb, help=does, description=f"{does.capitalize()}.")
+        one.add_argument("id_", metavar="ID", help="as ps lists it: ID, or AGENT/ID")
+        one.add_argument(
+            "--json", action="store_true", default=argparse.SUPPRESS, help="print JSON"
+        )
+        if verb == "logs":
+            one.add_argument("-f", "--follow", action="store_true", help="go on showing new lines")
+        _add_config(one, argparse.SUPPRESS)
 
 
 def _add_config(parser: argparse.ArgumentParser, default: str | None) -> None:

@@ -335,7 +335,7 @@ class Follower:
 def _ask_for(calls: list[tuple[str, str]], since: float) -> Asked:
     """The ask behind a bare `waiting_for_approval`, if only one call can have raised it."""
     tool, arguments = calls[0] if calls else ("", "")
-    field = {"terminal": "command", "execute_code": "code"}.get(tool)
+    field = {"terminal": "command", "process_start": "command", "execute_code": "code"}.get(tool)
     if field:  # These never run beside another call.
         with suppress(ValueError):
             command = str(read_object(arguments).get(field, ""))

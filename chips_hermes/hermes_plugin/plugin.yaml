@@ -6,3 +6,9 @@ provides_tools:
   - agent_run
   - agent_resume
   - room_search
+  - process_list
+  - process_logs
+  - process_ping
+  - process_start
+  - process_stop
+  - process_wait_ready

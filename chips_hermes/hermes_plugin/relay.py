@@ -25,7 +25,7 @@ def call(tool: Tool, arguments: Fields, **_: Any) -> str:
 def _ask(tool: Tool, arguments: Fields) -> Fields:
     run = runs.calling.get()
     if not isinstance(run, Run) or run.role is Role.UNBIDDEN:
-        raise Refused("This tool works only in a turn of a Chips room.")
+        raise Refused("This tool works only in a Chips room whose bridge is on this machine.")
     if tool.name not in run.link.brief.get("tools", ()):
         raise Refused("This room's bridge has this tool switched off.")
     message = {

@@ -38,6 +38,8 @@ _COMMAND_STARTS = re.compile(
 def step(tool: str, arguments: dict[str, Any]) -> dict[str, str]:
     """Give a step's preview. Where an ask of Hermes's would hide a word, say how to show it."""
     telling = [arguments.get("action"), *(arguments.get(name) for name in (*_TELLING, "code"))]
+    if tool in offering.every_tool() and not any(telling):
+        telling = [arguments.get("id")]
     words = [" ".join(map(str, each)) if isinstance(each, list) else each for each in telling]
     preview = " ".join([str(each) for each in words if each][:2])[:4000]
     asked = _as_asked(tool, arguments)

@@ -31,6 +31,11 @@ _UNASKED = "Hermes's smart approval let this through unasked."
 # By a tool's name, or the start of it.
 _TOOLS: dict[str, tuple[StepKind, str]] = {
     "terminal": ("shell", "Run"),
+    "process_start": ("shell", "Start"),
+    "process_stop": ("shell", "Stop"),
+    "process_list": ("shell", "List processes"),
+    "process_logs": ("shell", "Read the log"),
+    "process_wait_ready": ("shell", "Wait until ready"),
     "process": ("shell", "Process"),
     "execute_code": ("shell", "Run code"),
     "read_file": ("file", "Read"),

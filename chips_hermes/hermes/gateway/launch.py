@@ -29,7 +29,7 @@ _SCOPE_OPTIONS = (
 async def spawn(home: Path, output: Path) -> subprocess.Popen[bytes]:
     """Run `hermes gateway run`, printing to `output`. Each wrapper becomes the next program."""
     argv, environment = command.Command(home).argv("gateway", "run"), command.environment(home)
-    scope = await _scope(environment)
+    scope = await scope_for(environment, SCOPE_PREFIX)
     write_private(output, "")
     with output.open("ab") as file:
         # A session of its own keeps it from launchd's sweep and a terminal's Ctrl-C.
@@ -57,7 +57,7 @@ def _script() -> str:
     return "; ".join([*steps, 'exec "$@"'])
 
 
-async def _scope(environment: Mapping[str, str]) -> list[str]:
+async def scope_for(environment: Mapping[str, str], prefix: str) -> list[str]:
     """Give the words that run a command in a systemd scope of its own, or none if none can be."""
     tool = shutil.which("systemd-run")
     if tool and (os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("DBUS_SESSION_BUS_ADDRESS")):
@@ -66,5 +66,5 @@ async def _scope(environment: Mapping[str, str]) -> list[str]:
             trial = [*words, "--", "/bin/sh", "-c", ":"]
             if (await asyncio.to_thread(command.ask_tool, trial, environment)).code == 0:
                 # What an earlier gateway left running keeps its scope, and so that name, in use.
-                return [*words, f"--unit={SCOPE_PREFIX}{secrets.token_hex(4)}", "--"]
+                return [*words, f"--unit={prefix}{secrets.token_hex(4)}", "--"]
     return []
