@@ -30,7 +30,7 @@ class Picked(Record):
     refusal: str = ""  # Why it is not applied.
 
 
-PICKS = Schema("mode_picks", Picked)
+PICKS = Schema("modes_picks", Picked)
 
 
 class EndPick(Task):
