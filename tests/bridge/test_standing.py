@@ -62,8 +62,7 @@ async def test_chips_own_always_is_kept_for_that_command_alone_and_rm_stays_once
 
 @pytest.mark.parametrize(("level", "cards"), [(2, ["rule", "person"]), (3, ["rule"])])
 async def test_a_rules_yes_is_enough_only_at_level_3(chips, room, level, cards):
-    chips.workspace.autonomy_cap = 3
-    chips.set_autonomy(level)
+    chips.set_autonomy(level, cap=3)
     room.say(FLAGGED.format(TEST))
     run = await room.next_run()
     await run.next_card()

@@ -116,6 +116,10 @@ class Dial:
             return Level(_STRICTEST, False)
         return self._combine(self._stored.settings.get(space or ""), mode, self._stored.limits.cap)
 
+    def is_ever_at(self, level: int) -> bool:
+        """Say whether the harness, or any room, is known to be set to this level."""
+        return any(setting.level == level for setting in self._stored.settings.values())
+
     def usual_setting(self, mode: Mode | None) -> Level:
         """Give the loosest that can hold in a room with no level of its own."""
         limits = self._stored.limits

@@ -9,7 +9,7 @@ from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.records import Conversation
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.dial import CAPABILITY, Dial
-from chips_hermes.bridge.inbound.guard import Mode
+from chips_hermes.bridge.inbound.guard import EVERYTHING, Mode
 from chips_hermes.bridge.runtime.link import ChipsLink
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.queue import RequestQueue
@@ -101,7 +101,9 @@ class DialReader:
         return [self._readings[space] for space in unknown]
 
     def _goes_by_the_dial(self, record: Conversation) -> bool:
-        """Say whether the level counts: for the plugin, or for a yes that the bridge would give."""
+        """Say whether the level counts: for the plugin, or for a yes that no person gives."""
+        if self._dial.is_ever_at(EVERYTHING):
+            return True
         pick = self._dial.pick
         if record.allowed or record.allowed_for_good or (pick and pick.mode is Mode.OFF):
             return True
