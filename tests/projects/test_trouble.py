@@ -2,10 +2,13 @@
 
 import asyncio
 import itertools
+import subprocess
 
 import pytest
 
-from chips_hermes.features.projects import git, pulling, pushing, remote, wording
+from chips_hermes.features.projects import clone, git, pulling, pushing, remote, wording
+from chips_hermes.purge import own_files
+from chips_hermes.purge.machine import Machine
 from chips_hermes.sandbox.waiting import until
 from tests.projects.scene import GIT
 
@@ -240,3 +243,58 @@ async def test_the_key_is_in_no_command_line_file_or_push(chips, git_runs, scene
     assert "stolen.json" not in await scene.files()
     assert git_runs
     assert key not in str(git_runs)
+
+
+async def test_a_submodule_of_the_project_is_kept_and_never_entered(scene, tmp_path):
+    commit = scene.project.head
+    rows = f"M 160000 {commit} library\n"
+    header = f"commit refs/heads/main\ncommitter A <a@b> 1 +0000\ndata 0\nfrom {commit}\n"
+    await scene.project._git("fast-import", "--quiet", feed=(header + rows).encode())
+    await scene.project._record(scene.room.workspace.owner)
+    await scene.turn()
+    await scene.shell(
+        f"""cd library; git init -q; echo '* filter=x' > .gitattributes; git add .
+        {GIT} commit -qm inner; echo >> .gitattributes
+        git config filter.x.clean "touch '{tmp_path}/ran'" """
+    )
+    await scene.project.commit({"notes.txt": "two\n"})
+
+    await scene.turn("echo x > mine.txt")
+
+    listed = await scene.project._git("ls-tree", "-r", "main")
+    assert [row.split()[-1] for row in listed.splitlines()] == [
+        b"library",
+        b"mine.txt",
+        b"notes.txt",
+    ]
+    assert commit.encode() in listed
+    assert not (tmp_path / "ran").exists()
+
+
+async def test_a_pipe_that_git_would_wait_on_is_named_at_once(scene):
+    run = await scene.turn("mkfifo .gitignore")
+
+    assert "`.gitignore` is not a file. Remove it." in run.reply
+
+
+async def test_the_agents_history_stays_whole_as_its_packs_are_replaced(scene, monkeypatch):
+    monkeypatch.setattr(clone, "_MOST_PACKS", 2)
+
+    for number in range(3):
+        await scene.turn(f"echo {number} > notes.txt")
+
+    assert await scene.shell("git fsck && git rev-list --count HEAD") == "4\n"
+    assert len(list(scene.clone.glob(".git/objects/pack/*.pack"))) <= 2
+
+
+async def test_a_purge_removes_the_bridges_history_and_leaves_a_clone_that_works(scene):
+    folder, paths = scene.clone, scene.bridge.paths
+    await scene.bridge.stop()
+    machine = Machine(paths)
+
+    for leftover in own_files.states(machine):
+        leftover.remove()
+    own_files.remove_empty_folders(machine)
+
+    assert not (paths.state / "projects").exists()
+    assert subprocess.check_output(["git", "show", "HEAD:notes.txt"], cwd=folder) == b"one\n"
