@@ -139,3 +139,35 @@ async def test_a_command_that_finishes_gives_its_agent_a_turn(chips, start):
     (bridge.folder() / "go").touch()
     run = await (await room.next_run()).ended()
     assert (run.goal, run.reply) == ("Process tests has finished", "Noted.")
+
+
+async def test_it_outlives_a_killed_gateway_and_none_starts_outside_a_backend(
+    chips, start, make_hermes
+):
+    hermes = await make_hermes(start=False)
+    hermes.install_plugin()
+    await hermes.start()
+    bridge = await start(hermes, capabilities=ALL_BUT_THE_DIAL)
+    started = await call(chips.home, "start", command="sleep 600")
+    await hermes.kill()
+    with (hermes.home / "config.yaml").open("a") as config:
+        config.write("\nterminal:\n  backend: docker\n")
+    await hermes.start()
+    refused = await call(chips.home, "start", command="sleep 600")
+    assert "terminal backend is docker" in refused["error"]
+    assert [(row["pid"], row["status"]) for row in await listed(bridge)] == [
+        (started["pid"], "running")
+    ]
+
+
+async def test_at_level_1_a_plain_start_is_asked_about_and_a_list_is_not(chips, start):
+    bridge = await start()
+    chips.set_autonomy(1)
+    assert (await call(chips.home, "list"))["processes"] == []
+    chips.home.say(tool("process_start", command="sleep 600"))
+    run = await chips.home.next_run()
+    card = await run.next_card()
+    assert "sleep 600" in card.text
+    card.deny()
+    await run.ended()
+    assert await listed(bridge) == []

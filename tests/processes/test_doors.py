@@ -108,3 +108,11 @@ async def test_leave_lists_what_goes_on_and_a_purge_ends_it(agent, bridge, run):
     code, said = await run("leave", "--purge", "--yes")
     assert f"Hermes/job (pid {started['pid']}): sleep 600" in said
     assert (code, runs(started["pid"]), bridge.paths.state.exists()) == (0, False, False)
+
+
+async def test_a_restart_names_the_process_whose_port_it_takes_back(agent, room):
+    port = free_port()
+    for name in ("old", "new"):
+        await agent.start(server(port), name, port=port)
+    assert (await ask(room, "!ps restart old")).endswith("To free its port, I stopped new.")
+    assert (await agent.statuses())["new"] == "stopped"

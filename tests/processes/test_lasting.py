@@ -1,8 +1,12 @@
 """What becomes of a process after its call: its ending, a restart of the bridge, a delete."""
 
 import json
+import shutil
 import signal
 import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -114,7 +118,8 @@ async def test_a_shutdown_is_no_crash(agent, room):
     await agent.start("exec sleep 600")
     process = agent.process()
     for each in (process.keeper(), process.leader()):
-        each.send_signal(signal.SIGTERM) if each.is_running() else None
+        with suppress(psutil.NoSuchProcess):
+            each.send_signal(signal.SIGTERM)
     await agent.told()
     assert (process.status, await said_after_hello(room)) == ("stopped", [])
 
@@ -171,3 +176,28 @@ async def test_a_process_whose_room_the_state_has_forgotten_is_stopped(agent, br
     await bridge.start()
     await until(lambda: not agent.registry.folders(), "its folder to go")
     assert not runs(started["pid"])
+
+
+async def test_under_systemd_a_keeper_has_a_scope_of_its_own(agent, tmp_path, monkeypatch):
+    fake = Path(__file__).parents[1] / "service" / "fake_systemd_run.py"
+    (tmp_path / "version").write_text("255")
+    (tmp_path / "systemd-run").write_text(
+        f'#!/bin/sh\nexec {sys.executable} {fake} {tmp_path} "$@"'
+    )
+    (tmp_path / "systemd-run").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    agent.environment["XDG_RUNTIME_DIR"] = str(tmp_path)
+    assert (await agent.start("echo $((6 * 7)); sleep 600", ready_log="42"))["ok"]
+    assert "--unit=chips-hermes-process-" in (tmp_path / "scopes").read_text()
+
+
+async def test_a_keeper_needs_nothing_of_the_copy_that_started_it(
+    agent, room, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(keeper, "__file__", shutil.copy(keeper.__file__, tmp_path))
+    await agent.start(after("go", "echo boom; exit 5"))
+    assert keeper.__file__ in agent.process().keeper().cmdline()
+    Path(keeper.__file__).unlink()
+    (agent.folder / "go").touch()
+    assert "exit code 5. Its last lines:\n\n```\nboom" in (await room.next_reply()).text

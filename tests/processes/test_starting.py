@@ -230,3 +230,11 @@ async def test_a_backend_that_is_not_local_is_refused(agent, hermes22):
     for refused in (await agent.start("touch ran"), await agent.call("ping")):
         assert "terminal backend is docker" in refused["error"]
     assert agent.registry.folders() == []
+
+
+async def test_a_servers_input_stays_open_and_a_commands_is_empty(agent):
+    await agent.start("[ -p /dev/stdin ] && echo open; cat", "web", ready_log="open")
+
+    await agent.start("cat")
+    await agent.told()
+    assert await agent.statuses() == {"web": "running", "job": "stopped"}

@@ -68,8 +68,8 @@ class ProcessCommands:
         if isinstance(command, Clear):
             return actions.clear(process)
         process = await self._starter.restart(uuid.uuid4().hex, process)
-        said = f"Process {process.order.id} {wording.state(process)}."
-        return wording.fields(process) | {"message": said, "output": logs.tail(process, 20)}
+        said = {"message": wording.restarted(process), "output": logs.tail(process, 20)}
+        return wording.fields(process) | said
 
     async def _in_room(self, call: Call) -> str:
         here = self._registry.in_room(self._conversations[call.conversation].space)
@@ -94,9 +94,7 @@ class ProcessCommands:
         if verb == "restart":
             call.require_approver(process.order.asker)
             process = await self._starter.restart(call.id, process)
-            if not process.is_alive:
-                return wording.for_the_room(process)
-            return f"Process {process.order.id} {wording.state(process)}."
+            return wording.restarted(process) if process.is_alive else wording.for_the_room(process)
         done = await actions.stop(process) if verb == "stop" else actions.clear(process)
         return str(done["message"]).replace("@", "＠")
 

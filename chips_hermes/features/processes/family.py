@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 import psutil
@@ -46,6 +46,8 @@ async def stop(*processes: Process) -> None:
     Each keeper does that itself once it is asked, so a stop that is cancelled is still finished.
     """
     alive = [process for process in processes if process.is_alive]
+    # On macOS, a child that has left the group can be traced only while its parent lives.
+    seen = await asyncio.to_thread(members, alive) if alive else set()
     unasked = {process.key: process for process in alive}
     deadline = time.monotonic() + keeper.GRACE + _TIME_TO_DIE
     while kept := [process for process in alive if process.is_kept]:
@@ -60,13 +62,16 @@ async def stop(*processes: Process) -> None:
         if time.monotonic() > deadline + _TIME_TO_DIE:
             raise BridgeError(f"The keeper of {kept[0].order.id} did not end.", "Try again.")
         await asyncio.sleep(_LOOK_EVERY)
-    await end_strays(alive, "asked")
+    await end_strays(alive, "asked", seen)
 
 
-async def end_strays(processes: Sequence[Process], why: str) -> None:
+async def end_strays(
+    processes: Sequence[Process], why: str, seen: Collection[psutil.Process] = ()
+) -> None:
     """End what no keeper could: all, if it was killed, and on macOS what has left the group."""
     for number, patience in ((signal.SIGTERM, keeper.GRACE), (signal.SIGKILL, _TIME_TO_DIE)):
-        strays = list(await asyncio.to_thread(members, processes)) if processes else []
+        found = await asyncio.to_thread(members, processes) if processes else set()
+        strays = list(filter(_runs, found.union(seen)))
         _send(strays, number)
         deadline = time.monotonic() + patience
         while (left := list(filter(_runs, strays))) and time.monotonic() < deadline:

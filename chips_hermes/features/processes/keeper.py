@@ -275,7 +275,8 @@ def main(folder: str, again: str = "") -> None:
     order = json.loads(sys.stdin.buffer.read())
     os.chdir(folder)
     nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
+    # Several development servers end when their input does, so a server's stays open.
+    os.dup2(os.pipe()[0] if order["serves"] else nothing, 0)
     keeper = Keeper(Log(order["keys"], order["phrase"]))
     keeper.start(order["argv"], order["cwd"], os.path.basename(folder))
     os.dup2(nothing, 2)

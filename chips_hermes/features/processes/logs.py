@@ -21,8 +21,8 @@ _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _SETTING = r"""\b([A-Za-z][\w-]{0,60})(["']?(?:=|: ?)["']?)([^\s"',;&=:]{8,})"""
 _SHAPES = (
     r"\b(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|hf_|npm_|chips_[hj]_)"
-    r"(?=[\w-]*[0-9A-Z])[\w-]{16,}"
-    r"|\beyJ[\w-]{8,}\.[\w.-]{16,}"
+    r"(?=[\w-]{0,40}[0-9A-Z])[\w-]{16,}"
+    r"|\beyJ[\w-]{8,500}+\.[\w.-]{16,}"
     r"|(?<=[Bb]earer )[\w.~+/=-]{16,}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
 )

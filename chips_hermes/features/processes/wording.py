@@ -59,6 +59,14 @@ def state(process: Process) -> str:
     return f"crashed with exit code {_code(ending.code or 0)}" if ending.code else "has finished"
 
 
+def restarted(process: Process) -> str:
+    order = process.order
+    said = f"Process {order.id} {state(process)}."
+    if others := [id_ for id_ in order.reclaimed if id_ != order.id]:
+        said += f" To free its port, I stopped {', '.join(others)}."
+    return said
+
+
 def fenced(output: str) -> str:
     """Make a code block that its text cannot leave, and in which it addresses nobody."""
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", output)))
