@@ -213,11 +213,12 @@ async def test_a_subagent_works_in_the_folder_under_the_dial_and_is_counted_once
     inner = await run.next_card()
     assert inner.command == "touch made"
     inner.approve()
-    await chips.home.until(lambda: any(each.get("input_tokens") == 7000 for each in run.usage))
+    lane = (await run.next_lane()).run
+    await chips.home.until(lambda: any(each.get("input_tokens") == 7000 for each in lane.usage))
     hold.release()
     await run.ended()
     assert (dialled.folder() / "made").exists()
-    assert sum(each.get("input_tokens", 0) for each in run.usage) == 12300
+    assert sum(each.get("input_tokens", 0) for each in [*run.usage, *lane.usage]) == 12300
 
 
 @pytest.mark.parametrize(
