@@ -34,6 +34,7 @@ FEATURES = (
     "commands",
     "lanes",
     "lifecycle",
+    "modes",
     "processes",
     "profiles",
     "projects",
