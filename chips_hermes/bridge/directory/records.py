@@ -89,6 +89,7 @@ class Conversation(Record):
     allowed: list[str] = Field(default_factory=list)  # Standing yeses that end with the session.
     allowed_for_good: list[str] = Field(default_factory=list)
     allowed_once: tuple[str, str] | None = None  # The rule and the command that `!allow` takes.
+    allowed_once_for: str = ""  # Who asked for the work that ran it.
     wanted: list[str] = Field(default_factory=list)  # Room files to fetch for the next turn.
     dropped: int = 0  # How much of the history the room was last told is left out.
     billed: dict[str, Any] | None = None  # The session's totals when usage was last sent.
@@ -158,6 +159,11 @@ class Conversations(Table[Conversation]):
     def room_of(self, conversation: str) -> str:
         """Give the room's own conversation for a side one, and any other as it is."""
         return str(self.unchecked(conversation).get("beside") or conversation)
+
+    def with_room(self, conversation: Conversation) -> list[Conversation]:
+        """List a conversation and, if it is a side one, its room's own."""
+        room = self.get(conversation.beside) if conversation.beside else None
+        return [conversation, room] if room else [conversation]
 
     def save(self, conversation: Conversation) -> None:
         self.put(conversation.id, conversation)

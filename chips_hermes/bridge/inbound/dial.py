@@ -147,9 +147,10 @@ class Dial:
 
     def stands(self, conversation: Conversation, rule: str | None, *, flagged: bool) -> bool:
         """Say whether a person's standing yes holds, here and in each caller's room."""
-        if not conversation.allows(rule):
+        conversations = self._directory.conversations
+        if not any(each.allows(rule) for each in conversations.with_room(conversation)):
             return False
-        in_space = self._directory.conversations.in_space
+        in_space = conversations.in_space
         return self.guard(conversation).lets_a_yes_stand(flagged=flagged) and all(
             any(each.allows(rule) for each in in_space(room)) for room in conversation.callers
         )

@@ -105,7 +105,9 @@ class DialReader:
         if self._dial.is_ever_at(EVERYTHING):
             return True
         pick = self._dial.pick
-        if record.allowed or record.allowed_for_good or (pick and pick.mode is Mode.OFF):
+        keepers = self._directory.conversations.with_room(record)
+        has_a_yes = any(each.allowed or each.allowed_for_good for each in keepers)
+        if has_a_yes or (pick and pick.mode is Mode.OFF):
             return True
         return bool(plugin.installed(self._workplaces.connection_in(record.id).profile))
 

@@ -13,14 +13,17 @@ def command(conversations: Conversations) -> RoomCommand:
         how = call.words.lower()
         if how not in ("", "session", "always", "none"):
             raise BridgeError("`!allow` takes the last command that a person said yes to.", _FORMS)
+        if how == "none":  # It only tightens, so anyone who may give work can.
+            sides = conversations.sides_of(call.conversation)
+            for each in (*sides, conversations[call.conversation]):
+                each.allowed, each.allowed_for_good, each.allowed_once = [], [], None
+                conversations.save(each)
+            return "I keep no standing yes in this room now, and will ask each time."
         with conversations.changing(call.conversation) as record:
-            if how == "none":  # It only tightens, so anyone who may give work can.
-                record.allowed, record.allowed_for_good, record.allowed_once = [], [], None
-                return "I keep no standing yes in this room now, and will ask each time."
-            call.require_approver(asker="")
+            call.require_approver(asker=record.allowed_once_for)
             if record.allowed_once is None:
                 raise BridgeError(
-                    "Nobody has said yes here to a command that can be allowed for longer.",
+                    "No command that can be allowed for longer has just had a yes here.",
                     "Approve its card first. One that shows a risk is allowed once only.",
                 )
             rule, words = record.allowed_once

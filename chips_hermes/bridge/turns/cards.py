@@ -13,6 +13,7 @@ from chips_hermes.chips.events import Decision
 from chips_hermes.chips.outgoing import ApprovalExecuted, ApprovalRequest
 from chips_hermes.store.table import Schema, Table
 from chips_hermes.turn import approvals, effects, inputs, steering
+from chips_hermes.turn.transition import Transition
 
 
 class OpenCard(Record):
@@ -60,6 +61,13 @@ class Cards:
         elif conversation := self._history.conversation_of(decision.run_id):
             self._decide_in_turn(conversation, decision, by_rule)
 
+    def _keep_for_allow(self, conversation: str, answered: Transition) -> None:
+        """Have `!allow` mean the card that a person has just answered, and never an earlier one."""
+        once = (each for each in answered.effects if isinstance(each, effects.AllowedOnce))
+        with self._conversations.changing(self._conversations.room_of(conversation)) as room:
+            room.allowed_once = next(((each.rule, each.command) for each in once), None)
+            room.allowed_once_for = answered.turn.asker
+
     def _decide_in_turn(self, conversation: str, decision: Decision, by_rule: bool) -> None:
         decided = inputs.Decided(
             decision.approval_id,
@@ -71,10 +79,8 @@ class Cards:
             by_person=decision.actor.kind == "person",
         )
         if transition := self._turns.feed(conversation, decided, decision.run_id):
-            for effect in transition.effects:
-                if isinstance(effect, effects.AllowedOnce) and decision.actor.kind == "person":
-                    with self._conversations.changing(conversation) as record:
-                        record.allowed_once = (effect.rule, effect.command)
+            if decided.by_person:
+                self._keep_for_allow(conversation, transition)
             return
         if decision.reason:
             self._conversations.add_note(conversation, steering.why_not(decision.reason))

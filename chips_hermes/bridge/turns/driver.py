@@ -266,7 +266,8 @@ class TurnDriver:
                 with changing(conversation) as record:
                     record.billed = totals
             case effects.Allow(rule, for_good):
-                with changing(conversation) as record:
+                keeper = self._conversations.room_of(conversation) if for_good else conversation
+                with changing(keeper) as record:
                     record.allow(rule, for_good=for_good)
             case effects.CloseRun(completed):
                 self._runtime.hooks.run_closed.fire(conversation, turn, completed)
