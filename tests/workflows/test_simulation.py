@@ -140,5 +140,5 @@ def test_a_run_ends_as_the_plain_evaluator_says_with_nothing_lost_or_done_twice(
             assert {name: play.steps[name].output for name in play.having("done")} == expected, seed
             assert play.having("skipped") == play.design.nodes.keys() - expected.keys(), seed
             outputs = {step["id"] for step in steps if step["type"] == "output"}
-            assert world.sends.keys() == outputs & expected.keys(), seed
+            assert world.sends.keys() == {name for name in outputs if expected.get(name)}, seed
     assert endings["done"] > 50 and endings["rejected"] > 5

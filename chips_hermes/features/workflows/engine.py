@@ -64,6 +64,11 @@ def text_of(values: Mapping[str, Any], *, fenced: bool = True) -> str:
     return "\n\n".join(f"**{name}**\n\n{text}" for name, text in texts.items())
 
 
+def files_of(steps: Mapping[str, Step], names: Iterable[str]) -> tuple[File, ...]:
+    found = {(file.name, file.sha256): file for name in names for file in steps[name].files}
+    return tuple(found.values())
+
+
 class _Change:
     """One input's work on one run."""
 
@@ -159,6 +164,7 @@ class _Change:
             if step.status == "done":
                 step.revision = ""
             self._move(step, "pending")
+            step.sources, step.words = [], ""
             step.output, step.files, step.started_at, step.ended_at = None, [], None, None
             step.retries, step.waited_for_rate = 0, False
         return in_order
@@ -265,6 +271,7 @@ class _Change:
         task = node.prompt.fill(self._value_or_none, prompts.LONGEST)
         words = prompts.for_step(self.design, node, task, self._data(node), step.revision)
         step.attempts, step.corrections, step.session = step.attempts + 1, 0, step.serial + 1
+        step.sessions.append(step.session)
         if step.status != "running":
             self.effects.append(m.Report(node.id, "started"))
         self._start_turn(node, words)
@@ -305,6 +312,9 @@ class _Change:
     def turn_ended(self, ended: m.TurnEnded) -> None:
         node = self.design.nodes[ended.node]
         if not (step := self._turn_of(ended.node, ended.serial)):
+            return
+        if ended.stopped:
+            self._end("cancelled", f"The step {quoted(node.id)} was stopped.")
             return
         if ended.error:
             self._try_failed(node, prompts.failure(node.id, ended.error))
@@ -423,20 +433,20 @@ class _Change:
         given = {name: self.steps[name].output for name in step.sources}
         step.output = {name: value for name, value in given.items() if value != ""}
         step.serial += 1
-        files: dict[tuple[str, str], File] = {
-            (file.name, file.sha256): file for name in given for file in self.steps[name].files
-        }
-        if node.send_to:
+        words, files = text_of(step.output), files_of(self.steps, step.sources)
+        if words and node.send_to:
             self._move(step, "running")
             self.effects += [m.Report(node.id, "started"), m.PrepareSend(node.id, step.serial)]
-        if files or not node.send_to:
-            words = "" if node.send_to else text_of(step.output)
-            self.effects.append(m.Post(node.id, step.serial, words, tuple(files.values())))
-        if not node.send_to:
+            if files:
+                self.effects.append(m.Post(node.id, step.serial, "", files))
+        elif words or files:
+            self.effects.append(m.Post(node.id, step.serial, words, files))
             step.deliveries.append(
                 Delivery(serial=step.serial, target=ROOM, ok=True, detail="sent")
             )
             self._finish(node, "done")
+        else:
+            self._finish(node, "done", "There was nothing to send.")
 
     def about_to_send(self, about: m.AboutToSend) -> None:
         node, step = self.design.nodes[about.node], self.steps[about.node]

@@ -41,6 +41,7 @@ class TurnEnded:
     reply: str = ""
     files: tuple[File, ...] = ()
     error: str = ""
+    stopped: bool = False
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class Step(Record):
     attempts: int = 0
 
     session: int | None = None  # The serial with which its session began, while that is open.
+    sessions: list[int] = Field(default_factory=list)  # Every one that it has had.
+    lane: str | None = None  # The run in Chips of its branch, while it runs beside others.
     retries: int = 0  # How many it has used.
     waited_for_rate: bool = False
     corrections: int = 0
@@ -95,7 +97,7 @@ class Run(Record):
     spent_before: tuple[float, int] = (0, 0)  # A retry has the whole budget again.
     causes: list[str] = Field(default_factory=list)  # The newest commands that it has taken.
     shown_as: str | None = None  # Its run in Chips, while one is open.
-    showings: int = 0
+    shown: int = 0  # Numbers what it sends to the room.
 
     @property
     def is_over(self) -> bool:

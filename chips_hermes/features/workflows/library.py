@@ -1,0 +1,110 @@
+"""The designs on disk, beside the bridge's config. None of this needs a bridge."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from chips_hermes import config
+from chips_hermes.base.display import quoted, shown
+from chips_hermes.base.paths import Paths, write_private
+from chips_hermes.base.textfile import LARGEST, read_text
+from chips_hermes.errors import BridgeError, ConfigError
+from chips_hermes.features.workflows import fields, validation
+from chips_hermes.features.workflows.design import Design
+from chips_hermes.features.workflows.validation import Verdict
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_USUAL_TEMPLATE = "draft-and-approve"
+
+
+def name_of(filename: str) -> str:
+    """Give the name that a file's own suggests, for a design that has none."""
+    return filename.lower().removesuffix(".json").removesuffix(".designer")
+
+
+def check_file(path: Path, *, rename: bool = False) -> Verdict:
+    try:
+        text = read_text(path)
+    except ConfigError as error:
+        return validation.unreadable(error)
+    if text is None:
+        raise BridgeError(f"There is no file {shown(path)}.", "Check its path.")
+    return validation.check_text(text, shown(path), name=name_of(path.name), rename=rename)
+
+
+def templates() -> dict[str, dict[str, Any]]:
+    return {path.stem: json.loads(path.read_bytes()) for path in sorted(_TEMPLATES.glob("*.json"))}
+
+
+class Library:
+    """The folder `workflows`. A design's name is its file's, whatever the file says."""
+
+    def __init__(self, paths: Paths) -> None:
+        self.folder = config.locate(paths.config).parent / "workflows"
+
+    def names(self) -> list[str]:
+        stems = (path.stem for path in self.folder.glob("*.json"))
+        return sorted(stem for stem in stems if fields.NAME.fullmatch(stem))
+
+    def path(self, name: str) -> Path:
+        if not fields.NAME.fullmatch(name):
+            raise BridgeError(f"{quoted(name)} is not a workflow's name.", fields.NAME_RULE)
+        return self.folder / f"{name}.json"
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self.path(name))
+
+    def check(self, name: str) -> Verdict:
+        """Read a design as it is now. Raises BridgeError if there is none."""
+        self._require(name)
+        try:
+            text = read_text(self.path(name)) or ""
+        except ConfigError as error:
+            return validation.unreadable(error)
+        return validation.check_text(text, shown(self.path(name)), name=name, rename=True)
+
+    def design(self, name: str) -> Design:
+        return self.check(name).require(name)
+
+    def save(self, design: Design) -> Path:
+        text = json.dumps(design.document, ensure_ascii=False, indent=2) + "\n"
+        if len(text.encode()) > LARGEST:
+            text = json.dumps(design.document, ensure_ascii=False, separators=(",", ":"))
+        if len(text.encode()) > LARGEST:
+            raise BridgeError("As it would be saved, the design is over 1 MiB.", "Shorten it.")
+        try:
+            write_private(Path(os.path.realpath(path := self.path(design.name))), text)
+        except OSError as error:
+            raise self._unwritable(error) from None
+        return path
+
+    def create(self, name: str, template: str | None) -> Design:
+        known, template = templates(), template or _USUAL_TEMPLATE
+        if template not in known:
+            fix = f"Use one of: {', '.join(known)}."
+            raise BridgeError(f"There is no template {quoted(template)}.", fix)
+        design = validation.check(known[template] | {"name": self.path(name).stem}).require(name)
+        if self.has(name) and self.check(name).design != design:
+            raise BridgeError(f"There is a workflow {name} already.", "Choose another name.")
+        self.save(design)
+        return design
+
+    def delete(self, name: str) -> None:
+        self._require(name)
+        try:
+            with suppress(FileNotFoundError):
+                self.path(name).unlink()
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def _require(self, name: str) -> None:
+        if not self.has(name):
+            known = ", ".join(self.names()[:30])
+            fix = f"There are: {known}." if known else "None has been saved yet."
+            raise BridgeError(f"There is no workflow {name}.", fix)
+
+    def _unwritable(self, error: OSError) -> BridgeError:
+        cause = f"{shown(self.folder)} cannot be written: {error.strerror}."
+        return BridgeError(cause, "Check its owner and the disk.")
