@@ -44,7 +44,8 @@ def run(
     else:
         result = _call(paths, verb, _arguments(given))
     if wait:
-        _follow(paths, result["run_id"])
+        # A program that reads the JSON may have both streams as one.
+        _follow(paths, result["run_id"], quietly=json and not sys.stderr.isatty())
         result = _call(paths, "status", {"run": result["run_id"]})
     words = dumps(result, indent=2) if json else reports.report(verb, result, TERMINAL)
     print(redact.strike(words))
@@ -83,9 +84,10 @@ def _call(paths: Paths, verb: str, arguments: dict[str, Any]) -> Result:
     return designs.run(_WITH_NO_BRIDGE[verb].model_validate(arguments))
 
 
-def _follow(paths: Paths, run_id: str) -> None:
+def _follow(paths: Paths, run_id: str, *, quietly: bool) -> None:
     """Tell each change of a run, until it has ended. A restart of the bridge is waited out."""
-    print(f"Following the run {run_id}. It goes on if you press Ctrl-C.", file=sys.stderr)
+    if not quietly:
+        print(f"Following the run {run_id}. It goes on if you press Ctrl-C.", file=sys.stderr)
     seen, heard_at = -1, time.monotonic()
     told: dict[str, str] = {}
     while True:
@@ -96,7 +98,8 @@ def _follow(paths: Paths, run_id: str) -> None:
                 raise
         else:
             seen, heard_at = progress["seen"], time.monotonic()
-            _tell(progress, told)
+            if not quietly:
+                _tell(progress, told)
             if progress["ended_at"]:
                 return
         time.sleep(_LOOK_EVERY)

@@ -160,7 +160,7 @@ async def test_a_steps_file_reaches_the_output_as_it_was_even_after_a_restart(
     await bridge.restart()
     asking.cards[0].approve()
     shown = await (await room.next_run()).ended()
-    assert [(file.filename, file.path.read_bytes()) for file in shown.files] == [("n.txt", b"first\n")]
+    assert [(file.filename, file.read()) for file in shown.files] == [("n.txt", b"first\n")]
     assert (shown.reply, len(asking.files)) == ("The note.", 1)
 
 

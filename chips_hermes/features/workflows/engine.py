@@ -97,7 +97,8 @@ class _Change:
 
     def begin(self, begin: m.Begin) -> None:
         self.run.started_at = self.now
-        self.steps[self.design.trigger.id].output = begin.input
+        trigger = self.steps[self.design.trigger.id]
+        trigger.output, trigger.started_at = begin.input, self.now
         self._set_off(begin.consent)
 
     def retry(self, retry: m.Retry) -> None:
