@@ -40,6 +40,7 @@ FEATURES = (
     "projects",
     "reminders",
     "settings",
+    "workflows",
 )
 MOST_AGENTS = 200
 LONGEST_NAME = 120  # Chips's limit, in UTF-16 units.

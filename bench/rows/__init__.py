@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from bench.figure import Figure
-from bench.rows import crowd, footprint, latency, load, processes, startup
+from bench.rows import crowd, footprint, latency, load, processes, startup, workflows
 
 ROWS: dict[str, Callable[[Path], Awaitable[list[Figure]]]] = {
     "real": latency.real,
@@ -16,5 +16,8 @@ ROWS: dict[str, Callable[[Path], Awaitable[list[Figure]]]] = {
     "idle": footprint.idle,
     "memory": footprint.memory,
     "start": startup.start,
+    "branches": workflows.branches,
+    "steps": workflows.steps,
+    "gates": workflows.gates,
     "ps": processes.tracked,
 }

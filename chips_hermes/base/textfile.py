@@ -45,6 +45,11 @@ def read_text(
             f"{shown(path)} is larger than the limit of {largest / LARGEST:g} MiB.",
             "Check that it is the right file.",
         )
+    return decode(raw, path, encoding, errors)
+
+
+def decode(raw: bytes, path: Path, encoding: str | None = None, errors: str = "strict") -> str:
+    """Give a file's bytes as text with plain line ends. Raises NotText."""
     try:
         text = raw.decode(encoding or json.detect_encoding(raw), errors)
     except UnicodeDecodeError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from chips_hermes import __version__
+from chips_hermes.cli import workflow_parser
 
 _LINK = "a join link from Chips; CHIPS_JOIN_LINK is safer, since other users can see this in ps"
 _CONFIG = "the config file (default: ~/.chips-hermes/config.json)"
@@ -88,6 +89,8 @@ def _parser() -> argparse.ArgumentParser:
         yes="do not ask before ending turns that are going",
     ).add_argument("verb", choices=("start", "stop", "restart"))
     _add_agents(commands.add_parser("agents", help="list, add or remove agents"))
+    workflow = command("workflow", "workflow.run", "save, run and schedule workflows")
+    workflow_parser.add_verbs(workflow, _add_config)
     command(
         "leave",
         "leave.run",

@@ -12,3 +12,8 @@ provides_tools:
   - process_start
   - process_stop
   - process_wait_ready
+  - workflow_design_load
+  - workflow_design_validate
+  - workflow_design_save
+  - workflow_design_run
+  - workflow_status

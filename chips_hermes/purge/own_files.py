@@ -31,6 +31,7 @@ IN_A_STATE = (
     "left",
     "status.json",
     "outgoing/*",
+    "workflow-files/*",
     "projects/*.git/",
     "gateway-????????.log",
     "gateway-????????.stopped",

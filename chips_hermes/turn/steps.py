@@ -55,6 +55,8 @@ _TOOLS: dict[str, tuple[StepKind, str]] = {
     "chips_ask": ("other", "Ask"),
     "agent_": ("handoff", "Ask an agent"),
     "room_search": ("search", "Search this room"),
+    "workflow_design_run": ("other", "Run a workflow"),
+    "workflow_": ("other", "Workflow"),
     "todo": ("other", "Plan"),
     _DELEGATE: ("handoff", "Delegate"),
     SUBAGENT: ("handoff", "Sub-agent"),

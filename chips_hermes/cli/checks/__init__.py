@@ -14,6 +14,7 @@ from chips_hermes.cli.checks import (
     plugin,
     profiles,
     service,
+    workflows,
 )
 from chips_hermes.cli.checks.finding import Finding, Scene
 
@@ -34,6 +35,7 @@ CHECKS: list[tuple[str, Check]] = [
     ("granted", chips.capabilities),
     ("folders", machine.folders),
     ("incoming", incoming.large),
+    ("workflows", workflows.designs),
     ("state", machine.state),
     ("service", service.login_service),
     ("bridge", machine.bridges),
