@@ -31,7 +31,7 @@ async def test_each_turn_is_billed_only_what_it_added(room):
     assert (first.cost, second.cost) == (pytest.approx(0.012), pytest.approx(0.03))
 
 
-async def test_a_subagent_is_a_step_with_its_cost(chips, either, any_hermes, model):
+async def test_a_subagent_is_a_step_whose_cost_is_its_lanes(chips, either, any_hermes, model):
     delegate = tool("delegate_task", goal="Count the sheep [[usage 5000 0]]")
     hold = model.hold()
     chips.home.say(f"[[usage 100 0]] {delegate} [[usage 200 0]] {hold}")
@@ -42,9 +42,8 @@ async def test_a_subagent_is_a_step_with_its_cost(chips, either, any_hermes, mod
     hold.release()
     await run.ended()
     assert {(step.kind, step.status) for step in run.steps} == {("handoff", "done")}
-    assert len(run.usage) == 2
-    assert run.usage[0]["cost"]["usd"] > 0
-    assert run.usage[1]["input_tokens"] == 300
+    assert (await (await run.next_lane()).run.ended()).cost > 0
+    assert [usage["input_tokens"] for usage in run.usage] == [300]
 
 
 async def test_a_step_says_that_smart_approval_let_it_through(chips, start_bridge, hermes22, model):
