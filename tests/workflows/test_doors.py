@@ -58,6 +58,7 @@ async def test_designs_are_checked_and_saved_with_no_bridge(command, home):
     code, out, _ = await command("validate", file, "--json")
     assert (code, json.loads(out)) == (0, {"valid": True, "defects": [], "warnings": []})
     assert (await command("save", file))[0] == (await command("new", "second"))[0] == 0
+    assert "already" in (await command("new", "second"))[2]
     listed = json.loads((await command("list", "--json"))[1])
     assert [each["name"] for each in listed["workflows"]] == ["mine", "second"]
     assert (home / ".chips-hermes" / "workflows" / "mine.json").exists()

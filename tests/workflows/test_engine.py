@@ -84,6 +84,19 @@ def test_an_answer_that_fails_its_schema_is_handed_back_twice_in_its_session():
 
 
 @pytest.mark.parametrize(
+    ("pattern", "fits", "misses"), [("^(a+)+$", "aaa", "a" * 60 + "!"), ("(?<=a)b", "xab", "b")]
+)
+def test_a_schemas_pattern_is_matched_even_where_backtracking_would_never_end(
+    pattern, fits, misses
+):
+    play = Play(design(agent("a", schema={"pattern": pattern})))
+    play.reply("a", f'"{misses}"')
+    assert "does not match" in play.all(m.StartTurn)[1].words
+    play.reply("a", f'"{fits}"')
+    assert play.steps["a"].output == fits
+
+
+@pytest.mark.parametrize(
     ("error", "retries", "kind", "tries"),
     [
         ("Hermes could not finish this turn (HTTP 429: slow down).", 0, "rate limited", 2),

@@ -1,6 +1,8 @@
 """Runs in a whole bridge: their steps, lanes, outputs and ends."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -75,6 +77,55 @@ async def test_a_stop_cancels_the_run_and_stops_its_steps(flows, room, model, he
     await shown.ended()
     assert shown.reply == ""
     await flows.call("retry", run=run)
+    await flows.reaches(run, "done")
+
+
+async def test_a_stop_reaches_a_step_that_has_no_lane(flows, room, model, hermes22):
+    hold = model.hold()
+    run = await flows.start(agent("a", prompt=str(hold)), output("o", "a"))
+    await hold.reached()
+    await flows.quiet()
+    (await room.next_run()).stop()
+    await flows.reaches(run, "cancelled")
+    await until(lambda: hermes22.posted("/stop"), "a stop")
+
+
+async def test_a_stop_that_crosses_the_way_to_a_gate_still_cancels(flows, room, model, chips):
+    hold = model.hold()
+    run = await flows.start(agent("a", prompt=str(hold)), gate("g", "a"))
+    await hold.reached()
+    await flows.quiet()
+    await chips.go_away()
+    hold.release()
+    await flows.reaches(run, "awaiting_approval")
+    (await room.next_run()).stop()
+    await chips.come_back()
+    await flows.reaches(run, "cancelled")
+
+
+async def test_a_step_that_ended_while_the_bridge_was_off_has_not_timed_out(
+    flows, bridge, model, clock, hermes22
+):
+    hold = model.hold()
+    run = await flows.start(agent("a", prompt=str(hold), timeout=30))
+    await hold.reached()
+    await bridge.stop()
+    hold.release()
+    await until(lambda: hermes22.statuses() == ["completed"], "the step")
+    clock.jump(60)
+    await bridge.start()
+    await flows.reaches(run, "done")
+
+
+async def test_steps_leave_a_place_on_the_gateway_for_a_message(flows, bridge, room, model):
+    bridge.configure({"agents": [{"runsAtOnce": 3}]})
+    await bridge.restart()
+    hold = model.hold()
+    run = await flows.start(*(agent(name, prompt=str(hold)) for name in "abcd"))
+    await hold.reached(2)
+    await flows.quiet()
+    assert (await room.turn("[[say Here.]]")).reply == "Here." and len(model.requests) == 3
+    hold.release()
     await flows.reaches(run, "done")
 
 
@@ -220,7 +271,7 @@ async def test_a_finished_run_is_pruned_after_90_days_with_its_session(flows, cl
     clock.jump(DAY)
     clock.advance(5)
     await until(lambda: len(flows.stored("SELECT 1 FROM conversations")) == 1, "the side to go")
-    for table in ("runs", "steps", "copies", "turns"):
+    for table in ("runs", "steps", "copies", "turns", "shown"):
         assert flows.stored(f"SELECT 1 FROM workflow_{table}") == []
 
 
@@ -264,3 +315,14 @@ async def test_each_template_and_public_example_runs_to_its_output(flows, room, 
 
 def test_there_are_five_templates():
     assert len(library.templates()) == 5
+
+
+def test_a_bridge_that_only_chats_imports_neither_the_engine_nor_its_libraries():
+    code = "import sys, chips_hermes.features.workflows; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {
+        "jsonschema",
+        "cronsim",
+        "tzlocal",
+        "chips_hermes.features.workflows.engine",
+    }

@@ -65,6 +65,9 @@ async def test_saving_schedules_nothing_and_the_copy_is_run(flows, bridge, clock
     (run,) = await passes(flows, clock, HOUR)
     await flows.reaches(run, "done")
     assert (await room.next_reply()).text == "Old."
+    await flows.call("schedule", workflow="test", on=True, input="Kept.")
+    again = await flows.call("schedule", workflow="test", on=True)
+    assert (again["input"], again["targets"], again["outdated"]) == ("Kept.", ["slack"], False)
     await flows.call("schedule", workflow="test", on=False)
     assert not flows.stored("SELECT 1 FROM tasks WHERE kind = 'workflows.schedule_due'")
 

@@ -46,6 +46,7 @@ def test_a_public_example_is_valid_and_is_warned_only_of_unrouted_options(name):
         ([agent("a", inputs=["b.c"])], ("a", "inputs")),
         ([agent("a", schema={"type": "thing"})], ("a", "schema")),
         ([agent("a", schema={"$ref": "other.json"})], ("a", "schema")),
+        ([agent("a", schema={"anyOf": [{}] * 201})], ("a", "schema")),
         ([agent("a", join="some")], ("a", "join")),
         ([agent("a", when={"start": True})], ("a", "when")),
         ([gate("g"), agent("a", when={"g": "yes"})], ("a", "when")),

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from chips_hermes.bridge.context import FeatureContext
 from chips_hermes.bridge.inbound.commands import Call, RoomCommand
-from chips_hermes.bridge.outbox.lanes import own_lane
 from chips_hermes.bridge.plugin_host.tools import Answer, ToolCall
 from chips_hermes.chips import events
 from chips_hermes.features.workflows import commands, store
@@ -74,11 +73,8 @@ def setup(context: FeatureContext) -> None:
             parts().agents.on_lost(conversation)
 
     def on_cancel(cancel: events.Cancel) -> None:
-        lane = context.lanes.get(own_lane(cancel.run_id))
-        if lane and lane.state == "flat":
-            return  # It is passed on from the run that shows it, which is cancelled too.
-        for run in tables.runs.where("shown_as", (lane and lane.lead) or cancel.run_id):
-            parts().runner.on_stop(run, of_a_lane=lane is not None)
+        if shown := tables.shown.get(cancel.run_id):
+            parts().runner.on_stop(shown.run, cancel.run_id)
 
     def on_left(conversation: str) -> None:
         if tables.going(conversation):
@@ -131,7 +127,7 @@ def _build(context: FeatureContext, tables: store.Store, files: KeptFiles) -> _P
         context.turns,
     )
     runs = Runs(runtime, tables)
-    showing = Showing(runtime, context.history, outbox, lanes, files)
+    showing = Showing(runtime, tables, context.history, outbox, lanes, files)
     agents = AgentSteps(
         runtime, tables, runs, rooms, workplaces, sides, lanes, turns, context.files, files
     )

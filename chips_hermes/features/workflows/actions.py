@@ -110,7 +110,10 @@ class Actions:
             self._schedules.turn_off(name)
             return {"name": name, "on": False}
         design = await asyncio.to_thread(self._library.design, name)
-        room = self._starter.room(command.conversation, command.room)
+        earlier = self._store.schedules.get(name)
+        was_in = earlier and self._conversations.address(earlier.conversation)
+        space = command.room or (was_in.space if was_in else None)
+        room = self._starter.room(command.conversation, space)
         zone = zone_of(design, self._hermes_zone(room.id))
         self._schedules.turn_on(design, room.id, zone, command.input, asker)
         described = self._schedules.describe(self._store.schedules[name], design, zone)
@@ -183,7 +186,8 @@ class Actions:
         room = self._room_of(command)
         if run is None or (room and self._space(run) != self._space_of(room)):
             here = " in this room" if room else ""
-            raise BridgeError(f"There is no run {quoted(command.run)}{here}.", "List the runs.")
+            fix = "The verb runs lists them."
+            raise BridgeError(f"There is no run {quoted(command.run)}{here}.", fix)
         return run
 
     def _record(self, run: Run) -> Result:

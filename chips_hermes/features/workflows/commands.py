@@ -111,5 +111,4 @@ class ToolArguments(Arguments):
     design: dict[str, Any] | str = ""
     input: Any = ""
     retry: str = ""
-    from_node: str = ""
     run_id: str = ""

@@ -1,6 +1,7 @@
 """When a schedule is due, in its own zone."""
 
 from datetime import UTC, datetime
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from chips_hermes.base.display import quoted
@@ -30,10 +31,15 @@ def zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        known = {each.lower(): each for each in available_timezones()}
+        known = _zones()
     if name.lower() not in known:
         raise ValueError(f"{quoted(name)} is not a time zone. Name one such as Europe/Berlin.")
     return ZoneInfo(known[name.lower()])
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
 
 
 def next_times(schedule: str, timezone: str, after: float, count: int) -> list[datetime]:

@@ -86,7 +86,7 @@ class Library:
             fix = f"Use one of: {', '.join(known)}."
             raise BridgeError(f"There is no template {quoted(template)}.", fix)
         design = validation.check(known[template] | {"name": self.path(name).stem}).require(name)
-        if self.has(name) and self.check(name).design != design:
+        if self.has(name):
             raise BridgeError(f"There is a workflow {name} already.", "Choose another name.")
         self.save(design)
         return design

@@ -120,6 +120,8 @@ def _scheduled(result: Result, voice: Voice) -> Lines:
             "",
             f"It runs in the room {voice.code(result['room'])}, and sends to {targets}.",
         )
+        if result["input"]:
+            yield f"Its input is: {voice.plain(result['input'], 200)}"
         yield "It runs the design as it is now. After a change, turn it on again."
 
 

@@ -49,10 +49,12 @@ class Runner:
         self._sending = asyncio.Semaphore(_SENDS_AT_ONCE)
         runs.carry_out = self._carry_out
 
-    def on_stop(self, run: Run, *, of_a_lane: bool) -> None:
-        if not of_a_lane:
-            self._store.runs.put(run.id, run.model_copy(update={"shown_as": None}))
-        self._runs.feed(run.id, m.Cancel("A lane was stopped." if of_a_lane else STOPPED))
+    def on_stop(self, run_id: str, stopped: str) -> None:
+        """Cancel a run, of which Chips has ended one part: a lane, or a stretch between gates."""
+        with self._store.runs.changing(run_id) as run:
+            if run.shown_as == stopped:
+                run.shown_as = None
+        self._runs.feed(run_id, m.Cancel("A part of it was stopped." if run.shown_as else STOPPED))
 
     def on_left(self, conversation: str) -> None:
         for run in self._store.going(conversation):

@@ -11,10 +11,11 @@ from chips_hermes.chips import ids
 from chips_hermes.features.workflows import engine, validation
 from chips_hermes.features.workflows import messages as m
 from chips_hermes.features.workflows.design import Design
-from chips_hermes.features.workflows.state import Run
+from chips_hermes.features.workflows.state import Run, Step
 from chips_hermes.features.workflows.store import Copy, StepDue, Steps, Store
 
 _DESIGNS_AT_HAND = 32
+_READ_WITHIN = 10.0
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Runs:
     def __init__(self, runtime: Runtime, store: Store) -> None:
         self._runtime, self._store = runtime, store
         self.carry_out: Callable[[Change], None] = lambda _: None  # Set by whoever can.
+        self._began = runtime.clock.now()
         self._inputs: deque[tuple[str, m.Input]] = deque()
         self._designs = lru_cache(_DESIGNS_AT_HAND)(self._read_design)
 
@@ -67,9 +69,17 @@ class Runs:
         return effects
 
     async def on_step_due(self, task: StepDue) -> float | None:
+        step, now = self._step(task), self._runtime.clock.now()
+        # A turn from before a restart may have ended in time, with its result still to be read.
+        is_older = step and step.session is not None and (step.started_at or 0) < self._began
+        if is_older and now < self._began + _READ_WITHIN:
+            return self._began + _READ_WITHIN
         self.feed(task.run, m.Due(task.node))
+        return step.due if (step := self._step(task)) else None
+
+    def _step(self, task: StepDue) -> Step | None:
         run = self._store.runs.get(task.run)
-        return self._store.steps_of(run)[task.node].due if run else None
+        return self._store.steps_of(run)[task.node] if run else None
 
     def _apply(self, run_id: str, given: m.Input) -> list[m.Effect]:
         if (run := self._store.runs.get(run_id)) is None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NoReturn
 
 from chips_hermes.base.display import quoted
@@ -10,7 +11,7 @@ from chips_hermes.chips.text import in_brief
 
 DEEPEST = 64
 _FENCED = re.compile(r"```[^\n`]*+\n(.*?)```", re.DOTALL)
-_ERRORS_TOLD = 5
+_ERRORS_TOLD, _LONGEST_LIST = 5, 200
 
 
 def parts(value: Any) -> Iterator[tuple[Any, int]]:
@@ -31,14 +32,18 @@ def check(schema: dict[str, Any]) -> None:
 
     if not isinstance(schema.get("$schema", ""), str):
         raise ValueError("Its $schema must be text.")
-    try:
-        _validator_for(schema).check_schema(schema)
-    except SchemaError as error:
-        raise ValueError(f"At {error.json_path}: {in_brief(error.message, 200)}.") from None
     for part, _ in parts(schema):
         reference = part.get("$ref") if isinstance(part, dict) else None
         if isinstance(reference, str) and not reference.startswith("#"):
             raise ValueError(f"The $ref {quoted(reference)} is not fetched. Put it under $defs.")
+        # The members of any other list may be compared pair by pair.
+        is_long = isinstance(part, list) and len(part) > _LONGEST_LIST
+        if is_long and not all(isinstance(member, str) for member in part):
+            raise ValueError(f"Only a list of texts may have over {_LONGEST_LIST} members.")
+    try:
+        _validator_for(schema).check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"At {error.json_path}: {in_brief(error.message, 200)}.") from None
 
 
 def read_answer(answer: str, schema: dict[str, Any]) -> Any:
@@ -63,7 +68,26 @@ def read_answer(answer: str, schema: dict[str, Any]) -> Any:
 def _validator_for(schema: dict[str, Any]) -> Any:
     from jsonschema.validators import validator_for
 
-    return validator_for(schema)
+    return _with_quick_patterns(validator_for(schema))
+
+
+@cache
+def _with_quick_patterns(validator: Any) -> Any:
+    """Match in linear time where a pattern allows it. With `re`, one could stall every room."""
+    from jsonschema import ValidationError, validators
+    from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+    def pattern(using: Any, wanted: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+        try:
+            matcher = SchemaValidator(core_schema.str_schema(pattern=wanted))
+        except SchemaError:  # It looks around, or refers back.
+            yield from validator.VALIDATORS["pattern"](using, wanted, value, schema)
+        else:
+            if isinstance(value, str) and not matcher.isinstance_python(value):
+                yield ValidationError(f"{quoted(value)} does not match {wanted}")
+
+    extend: Any = validators.extend
+    return extend(validator, {"pattern": pattern})
 
 
 def _json_in(answer: str) -> Any:

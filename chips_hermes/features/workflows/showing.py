@@ -17,7 +17,7 @@ from chips_hermes.features.workflows import wording
 from chips_hermes.features.workflows.files import KeptFiles
 from chips_hermes.features.workflows.runs import Change
 from chips_hermes.features.workflows.state import File, Run
-from chips_hermes.features.workflows.store import RunDue
+from chips_hermes.features.workflows.store import RunDue, Shown, Store
 from chips_hermes.features.workflows.values import as_text
 
 STILL_GOING_EVERY = 240.0  # Chips stops counting a run as working after ten quiet minutes.
@@ -29,17 +29,22 @@ class Showing:
     """Sends a run's plan, steps, lanes, outputs and ending to its room."""
 
     def __init__(
-        self, runtime: Runtime, history: History, outbox: Outbox, lanes: Lanes, files: KeptFiles
+        self,
+        runtime: Runtime,
+        store: Store,
+        history: History,
+        outbox: Outbox,
+        lanes: Lanes,
+        files: KeptFiles,
     ) -> None:
         self._runtime, self._history, self._outbox = runtime, history, outbox
-        self._lanes, self._files = lanes, files
+        self._store, self._lanes, self._files = store, lanes, files
 
     def open(self, change: Change) -> str:
         """Give the id of the run in Chips, which is started if none is open."""
         run, now = change.run, self._runtime.clock.now()
         if run.shown_as is None:
-            run.shown_as = ids.derive("run", "workflow", run.id, run.shown)
-            self._history.add_turn(run.shown_as, run.conversation, now)
+            run.shown_as = self._new_run(run)
             goal = f"Workflow: {change.design.title or run.name} (run {run.id})"
             self._send(run, run.shown_as, outgoing.RunStarted, goal=goal)
             if plan := self._plan(change):
@@ -107,13 +112,20 @@ class Showing:
                     self._lanes.put(lane.id, lane.model_copy(update={"cancelled": True}))
                 step.lane = None
 
+    def _new_run(self, run: Run) -> str:
+        """Make the id of a run in Chips, whose Stop and steering then find their way."""
+        shown_as = ids.derive("run", "workflow", run.id, run.shown)
+        self._history.add_turn(shown_as, run.conversation, self._runtime.clock.now())
+        self._store.shown.put(shown_as, Shown(conversation=run.conversation, run=run.id))
+        return shown_as
+
     def _lane_for(self, change: Change, node: str, free: dict[str, str]) -> str | None:
         run, sources = change.run, change.steps[node].sources
         if len(sources) == 1 and sources[0] in free:
             return free.pop(sources[0])
         if run.running < 2:
             return None
-        lane, label = ids.derive("run", "branch", run.id, run.shown), text.in_brief(node, 120)
+        lane, label = self._new_run(run), text.in_brief(node, 120)
         goal = f"{run.name}: {label}"
         self._lanes.open(run.conversation, lane, lead=run.shown_as, goal=goal, label=label)
         return lane

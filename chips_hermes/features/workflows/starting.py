@@ -62,10 +62,15 @@ class Starter:
             return found[0]
         if not space and lead and lead.id and lead.space and not conversations.of_agent(lead.id):
             return self._directory.enter(lead.id, lead.space)  # Nobody has written there yet.
+        agents = self._directory.agents.all().values()
+        rooms = [
+            f"{each.space} ({each.name})" for each in agents if each.space not in (None, wanted)
+        ]
         cause = f"No agent of this bridge is in the room {quoted(wanted)}."
+        fix = f"Name another with --room: {', '.join(rooms[:20])}."
         raise BridgeError(
             cause if space else f"{main.name} is in no room.",
-            "Name a room with --room. To see their ids, run: chips-hermes status --json",
+            fix if rooms else "Add an agent to a room in Chips.",
         )
 
     def start(self, design: Design, room: str, words: str, asker: str, cause: str) -> str:

@@ -40,6 +40,13 @@ class GateCard(Record):
     serial: int
 
 
+class Shown(Record):
+    """Says whose a run in Chips is, even after its end: a Stop may have crossed that."""
+
+    conversation: str
+    run: str
+
+
 class Schedule(Record):
     """A schedule that a person has turned on."""
 
@@ -54,13 +61,14 @@ class Schedule(Record):
     trouble: str = ""  # Why it could not start, which the room has been told.
 
 
-RUNS = Schema("workflow_runs", Run, indexed=("conversation", "shown_as", "design"))
+RUNS = Schema("workflow_runs", Run, indexed=("conversation", "design"))
 STEPS = Schema("workflow_steps", Step, indexed=("run",))
 COPIES = Schema("workflow_copies", Copy)
 TURNS = Schema("workflow_turns", StepTurn)
-CARDS = Schema("workflow_cards", GateCard)
+CARDS = Schema("workflow_cards", GateCard, indexed=("run",))
+SHOWN = Schema("workflow_shown", Shown, indexed=("run",))
 SCHEDULES = Schema("workflow_schedules", Schedule)
-TABLES: tuple[Schema[Any], ...] = (RUNS, STEPS, COPIES, TURNS, CARDS, SCHEDULES)
+TABLES: tuple[Schema[Any], ...] = (RUNS, STEPS, COPIES, TURNS, CARDS, SHOWN, SCHEDULES)
 
 
 class StepDue(Task):
@@ -139,6 +147,7 @@ class Store:
         self.runs, self.steps = Table(db, RUNS), Table(db, STEPS)
         self.copies, self.turns = Table(db, COPIES), Table(db, TURNS)
         self.cards, self.schedules = Table(db, CARDS), Table(db, SCHEDULES)
+        self.shown = Table(db, SHOWN)
 
     def steps_of(self, run: Run) -> Steps:
         return Steps(self.steps, run)
@@ -174,7 +183,8 @@ class Store:
             self.copies.remove(key)
 
     def remove_run(self, run: Run) -> None:
-        self._db.rows(f"DELETE FROM {STEPS.name} WHERE json_extract(body, '$.run') = ?", run.id)
+        for table in (STEPS.name, CARDS.name, SHOWN.name):
+            self._db.rows(f"DELETE FROM {table} WHERE json_extract(body, '$.run') = ?", run.id)
         self.runs.remove(run.id)
         self.release_copy(run.design)
 

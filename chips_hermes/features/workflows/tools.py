@@ -57,7 +57,7 @@ class ToolDoor:
             case "run" if is_side:
                 raise BridgeError("A workflow's step or a lane cannot start a workflow.")
             case "run" if given.retry:
-                result = await run("retry", run=given.retry, node=given.from_node or None)
+                result = await run("retry", run=given.retry)
                 return _in_brief(result) | {"note": _STARTED}
             case "run":
                 result = await run("run", workflow=given.name, input=as_text(given.input))
