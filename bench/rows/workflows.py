@@ -50,12 +50,12 @@ async def steps(folder: Path) -> list[Figure]:
         long = await _timed(rig, "chain-500") / 498 - bare
         if rig.chips.home.replies[-1].text != ANSWER:
             raise RuntimeError("The chain's output did not reach the room.")
-        turn = median([await rig.turn(rig.chips.home) for _ in range(50)]) - bare
+        turn = median([await _whole_turn(rig) for _ in range(50)]) - bare
     return [
         Figure("Workflow: time added to an agent step, 50 nodes", short * 1000, "ms", 25),
         Figure("Workflow: time added to an agent step, 500 nodes", long * 1000, "ms", 25),
         Figure("Workflow: a step among 500 against one among 50", long / short, "×", 1.2),
-        Figure("Time added to a chat turn in the same bridge", turn * 1000, "ms"),
+        Figure("Time added to a chat turn, up to its ending", turn * 1000, "ms"),
     ]
 
 
@@ -95,6 +95,13 @@ async def _call(rig: Rig, verb: str, **arguments: object) -> dict[str, Any]:
 async def _save(rig: Rig, name: str, *nodes: dict[str, Any]) -> None:
     start = {"id": "start", "type": "trigger", "trigger_mode": "manual"}
     await _call(rig, "save", text=json.dumps({"name": name, "nodes": [start, *nodes]}))
+
+
+async def _whole_turn(rig: Rig) -> float:
+    """Time a turn with no engine, of which every agent step has one."""
+    began = time.monotonic()
+    await rig.turn(rig.chips.home)
+    return time.monotonic() - began
 
 
 async def _timed(rig: Rig, name: str) -> float:

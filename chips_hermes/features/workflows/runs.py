@@ -89,12 +89,12 @@ class Runs:
             return []  # A retry has moved the run to a design without that step.
         effects = engine.advance(design, run, steps, given, self._runtime.clock.now())
         self.carry_out(Change(design, run, steps, effects))
-        for was, step in steps.changed():
+        for step in steps.values():
             timer = f"{run.id}:{step.node}"
-            if step.due is not None and step.due != was.due:
+            if step.due is not None and step.due != steps.was_due[step.node]:
                 task = StepDue(conversation=run.conversation, run=run.id, node=step.node)
                 tasks.set_timer(task, timer, step.due)
-            elif step.due is None and was.due is not None:
+            elif step.due is None and steps.was_due[step.node] is not None:
                 tasks.cancel_timer(StepDue, timer)
         steps.save()
         self._store.runs.put(run.id, run)

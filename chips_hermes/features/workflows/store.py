@@ -121,22 +121,20 @@ class Steps(dict[str, Step]):
     def __init__(self, table: Table[Step], run: Run) -> None:
         super().__init__()
         self._table, self._run = table, run
-        self._as_read: dict[str, Step] = {}
+        self._as_read: dict[str, str] = {}
+        self.was_due: dict[str, float | None] = {}
 
     def __missing__(self, node: str) -> Step:
         run = self._run
         step = self._table.get(f"{run.id}:{node}")
         step = self[node] = step or Step(conversation=run.conversation, run=run.id, node=node)
-        self._as_read[node] = step.model_copy(deep=True)
+        self._as_read[node], self.was_due[node] = step.model_dump_json(), step.due
         return step
 
-    def changed(self) -> list[tuple[Step, Step]]:
-        """List each step that has changed, as it was and as it is."""
-        return [(was, self[node]) for node, was in self._as_read.items() if was != self[node]]
-
     def save(self) -> None:
-        for _, step in self.changed():
-            self._table.put(f"{step.run}:{step.node}", step)
+        for node, step in self.items():
+            if step.model_dump_json() != self._as_read[node]:
+                self._table.put(f"{step.run}:{node}", step)
 
 
 class Store:
