@@ -29,7 +29,7 @@ def setup(context: FeatureContext) -> None:
     context.control.add(models.ModelCommand, choices.command)
     context.control.add(context_windows.CompactCommand, windows.command)
     for setting in (
-        context_files.ContextFiles(runtime, members, sync, directory),
+        context_files.ContextFiles(runtime, members, sync, directory, config),
         choices,
         windows,
         heartbeats.Heartbeats(runtime, members, sync, context.chips.live, turns),

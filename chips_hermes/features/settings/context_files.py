@@ -10,6 +10,7 @@ from chips_hermes.base.display import shown
 from chips_hermes.base.record import Record
 from chips_hermes.bridge.directory.connection import ProfileConnection
 from chips_hermes.bridge.directory.directory import Directory
+from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.chips.text import in_brief
 from chips_hermes.errors import BridgeError, ConfigError
@@ -83,10 +84,15 @@ class ContextFiles(Setting):
     of_harness = True
 
     def __init__(
-        self, runtime: Runtime, members: Members, sender: Sender, directory: Directory
+        self,
+        runtime: Runtime,
+        members: Members,
+        sender: Sender,
+        directory: Directory,
+        config: RuntimeConfig,
     ) -> None:
         super().__init__(runtime, members, sender)
-        self._directory = directory
+        self._directory, self._config = directory, config
         self._edits = Table(runtime.db, FILE_EDITS)
         self._told = self.by_agent = Table(runtime.db, EDITS_TOLD)
         self._shelves: dict[ProfileConnection, _Shelf] = {}
@@ -118,7 +124,8 @@ class ContextFiles(Setting):
         if member:
             note = _READ_NOTE_WITH_A_FOLDER if own else _READ_NOTE
             return {"files": rows, "read_note": note} | hidden
-        sharing = {"for_new_agents": True, "used_by": len(self.members.on(main))}
+        for_new_agents = not self._config.makes_profiles
+        sharing = {"for_new_agents": for_new_agents, "used_by": len(self.members.on(main))}
         return {"shared": [row | sharing | {"id": row["name"]} for row in rows]} | hidden
 
     async def change(self, owner: str, frame: Json) -> None:
