@@ -58,8 +58,8 @@ class Offer(Record):
     requested: RunRequested
 
 
-SUBAGENTS = Schema("subagents", Subagent, indexed=("lead",))
-CONTACTS = Schema("lane_contacts", Contact)
-DELEGATIONS = Schema("lane_calls", Delegation, indexed=("turn", "run"))
-OFFERS = Schema("lane_offers", Offer)
+SUBAGENTS = Schema("lanes_subagents", Subagent, indexed=("lead",))
+CONTACTS = Schema("lanes_contacts", Contact)
+DELEGATIONS = Schema("lanes_calls", Delegation, indexed=("turn", "run"))
+OFFERS = Schema("lanes_offers", Offer)
 TABLES = (SUBAGENTS, CONTACTS, DELEGATIONS, OFFERS)
