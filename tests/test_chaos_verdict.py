@@ -21,7 +21,7 @@ def judge(
     room = SimpleNamespace(replies=[])
     run = SimpleNamespace(
         goal="Errand 0.",
-        room=room,
+        lane=None,
         state=state,
         started_at=1,
         ended_at=20,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.chaos.hermeses import HERMESES, OLDER_NAMES, Real, named
 from bench.chaos.plan import plan
-from bench.chaos.storm import play
+from bench.chaos.storm import WORKS, play
 from chips_hermes.errors import BridgeError
 
 
@@ -18,6 +18,15 @@ def count(text: str) -> int:
     if (number := int(text)) < 0:
         raise ValueError(text)
     return number
+
+
+def works(text: str) -> list[str]:
+    names = list(WORKS) if text == "all" else text.split(",")
+    if unknown := [name for name in names if name not in WORKS]:
+        raise argparse.ArgumentTypeError(
+            f"there is no {unknown[0]!r}: use all, or any of {','.join(WORKS)}"
+        )
+    return names
 
 
 def main() -> int:
@@ -30,6 +39,12 @@ def main() -> int:
     add("--restarts", type=count, help="of Hermes; default: 1 in 250 turns")
     add("--freezes", type=count, help="SIGSTOPs of a real Hermes; default: 1 in 150 turns")
     add(
+        "--work",
+        type=works,
+        default="chat",
+        help=f"what the messages ask for: all, or any of {','.join(WORKS)}; default: chat",
+    )
+    add(
         "--hermes",
         choices=[*HERMESES, *OLDER_NAMES],
         default="real",
@@ -39,13 +54,15 @@ def main() -> int:
     given = parser.parse_args()
     if not given.turns:
         parser.error("--turns must be 1 or more")
+    if set(given.work) != {"chat"} and not named(given.hermes).plugin:
+        parser.error("all work but chat needs the plugin: add --hermes real+plugin")
     if not isinstance(named(given.hermes), Real):
         if given.freezes:
             parser.error("the stand-in cannot be frozen: leave out --freezes, or use --hermes real")
         given.freezes = 0
     faults = ((given.kills, 5), (given.cuts, 10), (given.restarts, 250), (given.freezes, 150))
     counts = (given.turns // every if asked is None else asked for asked, every in faults)
-    steps = plan(given.seed, given.turns, *counts)
+    steps = plan(given.seed, given.turns, *counts, works=given.work)
     folder = Path(tempfile.mkdtemp(prefix="chips-hermes-chaos-")).resolve()
     print(f"Seed {given.seed}. Logs are in {folder}, which is kept unless all goes well.")
     try:

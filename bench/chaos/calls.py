@@ -2,16 +2,18 @@
 
 import re
 import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chips_hermes.sandbox.chips import Room
-from chips_hermes.sandbox.model import ScriptedModel
-from chips_hermes.sandbox.script import Step
+from chips_hermes.sandbox.chips import Run
+from chips_hermes.sandbox.model import Request, ScriptedModel
+from chips_hermes.sandbox.script import Step, spoken
 
 _UNNUMBERED = "CALL"
 _SHOWN = re.compile(r"echo (\d+) (\d+) >>")
+_SCRIPT = re.compile(r"^([A-Z][a-z]+ \d+\.) \[\[", re.MULTILINE)
 
 
 class Call(NamedTuple):
@@ -34,9 +36,14 @@ def marked_in(marks: Path) -> list[Call]:
     return [Call(*map(int, line.split())) for line in lines]
 
 
-def yes_at(room: Room, call: Call) -> float | None:
+def script_in(words: str) -> str | None:
+    """Name the last script in some words, such as "Errand 7."."""
+    return next(reversed(_SCRIPT.findall(words)), None)
+
+
+def yes_at(runs: Iterable[Run], call: Call) -> float | None:
     """Say when a card that showed this very call was first approved."""
-    cards = (card for run in room.runs for card in run.cards if card.decision == "approved")
+    cards = (card for run in runs for card in run.cards if card.decision == "approved")
     times = (card.answered_at or 0 for card in cards if shown_in(card.text) == call)
     return min(times, default=None)
 
@@ -45,16 +52,35 @@ class NumberingModel(ScriptedModel):
     """Keeps when it made each call, by the call's number."""
 
     def __init__(self) -> None:
-        super().__init__(record=False)
+        super().__init__(self._answer_the_bridge, record=False)
         self.called_at: list[float] = []
+        # By a script's name: when it first came, and what its calls returned.
+        self.heard_at: dict[str, float] = {}
+        self.results: dict[str, list[str]] = {}
+        # Each may give the script for words that the bridge wrote itself.
+        self.improvisers: list[Callable[[Request], str]] = []
+
+    def _answer_the_bridge(self, request: Request) -> str:
+        return "".join(improvise(request) for improvise in self.improvisers)
 
     async def reply(self, body: dict[str, Any]) -> Step:
+        request = Request(body)
+        if request.tools and (name := script_in(spoken(request.message))):
+            self.heard_at.setdefault(name, request.at)
+            self.results[name] = request.results
         step = await super().reply(body)
         for call in step.calls:
+            # Hermes 0.22 offers some tools only through another.
+            arguments = (
+                call.arguments["calls"][0]["arguments"]
+                if call.name == "tool_call"
+                else call.arguments
+            )
+            if "command" not in arguments:
+                continue
             number = f" {len(self.called_at)} >>"
             self.called_at.append(time.monotonic())
-            command = call.arguments["command"]
-            call.arguments["command"] = command.replace(f" {_UNNUMBERED} >>", number, 1)
+            arguments["command"] = arguments["command"].replace(f" {_UNNUMBERED} >>", number, 1)
         return step
 
 

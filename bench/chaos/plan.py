@@ -1,10 +1,14 @@
 """What a seed stands for: the messages, and the faults between them."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVar
 
 from bench.chaos.calls import marking
+
+T = TypeVar("T")
 
 
 class Kind(StrEnum):
@@ -49,6 +53,7 @@ class Errand:
     number: int
     kind: Kind
     pause: float  # How long the person takes over a card or a Stop.
+    work: str = "chat"
 
     @property
     def name(self) -> str:
@@ -58,11 +63,19 @@ class Errand:
     def guarded(self) -> bool:
         return self.kind in (Kind.ALLOWED, Kind.DENIED)
 
-    def words(self, marks: str) -> str:
+    def pick(self, options: Sequence[T]) -> T:
+        """Choose for this errand, the same each time."""
+        return random.Random(f"{self.pause} {len(options)}").choice(options)
+
+    def command(self, marks: str) -> str:
         before = "rm -rf ./scratch; " if self.guarded else ""
         after = "; sleep 1" if self.kind in (Kind.SLOW, Kind.STOPPED) else ""
-        command = f"{before}{marking(self.number, marks)}{after}"
-        return f"{self.name} [[run {command}]] [[say {self.name} ]] [[result]]"
+        return f"{before}{marking(self.number, marks)}{after}"
+
+    def script(self, command: str, *, first: str = "", name: str = "") -> str:
+        """Give words that make the model call `first`, run a command, and tell its result."""
+        name = name or self.name
+        return f"{name} {first}[[run {command}]] [[say {name} ]] [[result]]"
 
 
 @dataclass(frozen=True)
@@ -73,7 +86,13 @@ class Blow:
 
 
 def plan(
-    seed: int, turns: int, kills: int, cuts: int, restarts: int, freezes: int = 0
+    seed: int,
+    turns: int,
+    kills: int,
+    cuts: int,
+    restarts: int,
+    freezes: int = 0,
+    works: Sequence[str] = ("chat",),
 ) -> list[Errand | Blow]:
     dice = random.Random(seed)
     kinds = dice.choices(list(_KINDS), list(_KINDS.values()), k=turns)
@@ -83,7 +102,10 @@ def plan(
         *[(Fault.KILL_HERMES, Fault.STOP_HERMES)[each % 2] for each in range(restarts)],
         *[FREEZES[each % len(FREEZES)] for each in range(freezes)],
     ]
-    steps: list[Errand | Blow] = [Errand(n, kind, dice.random()) for n, kind in enumerate(kinds)]
+    steps: list[Errand | Blow] = [
+        Errand(number, kind, dice.random(), works[number % len(works)])
+        for number, kind in enumerate(kinds)
+    ]
     for fault in faults:
         steps.insert(dice.randint(1, len(steps)), Blow(fault, dice.random(), dice.random() < 0.1))
     return steps

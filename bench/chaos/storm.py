@@ -1,32 +1,41 @@
-"""Plays a plan: people write, answer cards and press Stop, while faults fall on the bridge."""
+"""Plays a plan: each errand goes to its kind of work, while faults fall on the bridge."""
 
 import asyncio
 import json
 import math
 import os
 import re
-import shlex
+import signal
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 from bench.chaos import calls, hermeses
-from bench.chaos.plan import FREEZES, Blow, Errand, Fault, Kind
+from bench.chaos.lanes import Lanes
+from bench.chaos.pauses import Pauses
+from bench.chaos.plan import FREEZES, Blow, Errand, Fault
+from bench.chaos.processes import Processes
+from bench.chaos.projects import Projects
 from bench.chaos.relay import Relay
 from bench.chaos.verdict import Verdict
+from bench.chaos.work import Scene, Work
 from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.bridge import Bridge
-from chips_hermes.sandbox.chips import Card, Chips, Limits, Refused, Room
+from chips_hermes.sandbox.chips import Chips, Limits
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.script import spoken
 
-ROOMS = 6
-# No more is written while so many messages have no ending. Two wait behind each turn, or the order
-# of a queue would never show.
-WAITING = 3 * ROOMS
-LEVELS = (0, 1, 2)  # Of the dial, which the rooms take in turn when there is a plugin.
+WORKS: dict[str, type[Work]] = {
+    "chat": Work,
+    "projects": Projects,
+    "lanes": Lanes,
+    "pauses": Pauses,
+    "processes": Processes,
+}
+# No more is written while so many messages for each agent have no ending. Two wait behind each
+# turn, or the order of a queue would never show.
+WAITING = 3
 HOOK_TIMEOUT = 30  # Hermes 0.22's, after which it skips a plugin's hook.
 HERMES_WAIT = "45"  # So that a turn outlasts a freeze past that timeout, but not by minutes.
 _BEFORE_THE_WAIT = 120  # The bridge's requests take this long, at most, to find Hermes silent.
@@ -52,64 +61,62 @@ async def play(
             verdict = Verdict(hermes=await choice.label(hermes), plugin=choice.plugin)
             tell(f"This is {verdict.hermes}.")
             with Bridge(folder / "bridge", relay.home, env={"CHIPS_HERMES_WAIT": wait}) as bridge:
-                await _Storm(chips, bridge, hermes, relay, model, verdict).play(steps, tell)
+                scene = Scene(
+                    chips, bridge, hermes, model, verdict, calls.Timeline(model.called_at)
+                )
+                await _Storm(scene, relay).play(steps, tell)
+            (folder / "chips.jsonl").write_text("\n".join(map(json.dumps, chips.log)))
             return verdict
 
 
 class _Storm:
-    """Holds the rooms of one round, and the faults that are under way."""
+    """Holds the work of one round, and the faults that are under way."""
 
-    def __init__(
-        self,
-        chips: Chips,
-        bridge: Bridge,
-        hermes: hermeses.Hermes,
-        relay: Relay,
-        model: calls.NumberingModel,
-        verdict: Verdict,
-    ) -> None:
-        self._chips, self._bridge, self._hermes, self._relay = chips, bridge, hermes, relay
-        self._sent: dict[Room, list[Errand]] = {}
-        self._levels: dict[Room, int] = {}
-        self._verdict = verdict
+    def __init__(self, scene: Scene, relay: Relay) -> None:
+        self._scene, self._relay = scene, relay
+        self._chips, self._bridge, self._hermes = scene.chips, scene.bridge, scene.hermes
+        self._verdict, self._timeline = scene.verdict, scene.timeline
+        self._works: dict[str, Work] = {}
         self._killed_at = 0.0
-        self._timeline = calls.Timeline(model.called_at)
         self._outages = asyncio.TaskGroup()
         self._hermes_up, self._chips_up = asyncio.Lock(), asyncio.Lock()
 
     async def play(self, steps: Sequence[Errand | Blow], tell: Callable[[str], object]) -> None:
-        chips, began = self._chips, time.monotonic()
-        await self._bridge.start(chips.link())
-        for number in range(ROOMS):
-            room = await chips.room_with_agent(f"Room {number}")
-            self._sent[room] = []
-            if self._verdict.plugin:
-                self._levels[room] = LEVELS[number % len(LEVELS)]
-                room.set_autonomy(self._levels[room])
-        chips.subscribe(self._react)
-        async with self._outages:
-            with suppress(TimeoutError):  # The verdict names the turns that hang.
-                for step in steps:
-                    if isinstance(step, Blow):
-                        await self._strike(step)
-                        continue
-                    await self._until_fewer_than(WAITING)
-                    await self._revive_hermes()
-                    room = min(self._sent, key=self._waiting)
-                    self._sent[room].append(step)
-                    room.say(step.words(shlex.quote(str(self._marks(room)))))
-                    if step.number % 50 == 49:
-                        tell(f"{step.number + 1} messages in {time.monotonic() - began:.0f} s")
-                await self._until_fewer_than(1)
-        with suppress(TimeoutError):
-            await chips.until(lambda: not chips.faults, timeout=15)
-        await self._until_hermes_is_idle()
-        self._note_stops()
-        for room, errands in self._sent.items():
-            marks = calls.marked_in(self._marks(room))
-            self._verdict.judge(room, errands, marks, self._timeline, self._levels.get(room))
-        if chips.faults:
-            self._verdict.breaches["faults in Chips"] = chips.faults
+        chips = self._chips
+        async with AsyncExitStack() as stack:
+            for name in dict.fromkeys(step.work for step in steps if isinstance(step, Errand)):
+                self._works[name] = await stack.enter_async_context(WORKS[name](self._scene))
+            await self._bridge.start(chips.link())
+            for work in self._works.values():
+                await work.open()
+            async with self._outages:
+                with suppress(TimeoutError):  # The verdict names the turns that hang.
+                    await self._take(steps, tell)
+            await self._revive_hermes()
+            for work in self._works.values():
+                with suppress(TimeoutError):  # The verdict names what is missing.
+                    await work.settle()
+            with suppress(TimeoutError):
+                await chips.until(lambda: not chips.faults, timeout=15)
+            await self._until_hermes_is_idle()
+            self._note_stops()
+            for work in self._works.values():
+                await work.judge()
+            if chips.faults:
+                self._verdict.breaches["faults in Chips"] = chips.faults
+
+    async def _take(self, steps: Sequence[Errand | Blow], tell: Callable[[str], object]) -> None:
+        began = time.monotonic()
+        for step in steps:
+            if isinstance(step, Blow):
+                await self._strike(step)
+                continue
+            await self._until_fewer_than(WAITING * len(self._scene.seats))
+            await self._revive_hermes()
+            self._works[step.work].give(step)
+            if step.number % 50 == 49:
+                tell(f"{step.number + 1} messages in {time.monotonic() - began:.0f} s")
+        await self._until_fewer_than(1)
 
     async def _until_hermes_is_idle(self) -> None:
         """Let the runs that outlived their turns in a freeze do whatever they are going to."""
@@ -134,16 +141,10 @@ class _Storm:
             if named := re.match(r"Errand (\d+)\.", words):
                 self._timeline.stop_sent_at.setdefault(int(named[1]), at)
 
-    def _marks(self, room: Room) -> Path:
-        return self._hermes.work / f"{list(self._sent).index(room)}.marks"
-
-    def _waiting(self, room: Room) -> int:
-        return len(self._sent[room]) - len(room.runs) + len(room.live_runs)
-
     async def _until_fewer_than(self, count: int) -> None:
         def waiting() -> int:
             self._bridge.check_running()
-            return sum(map(self._waiting, self._sent))
+            return sum(len(seat.waiting) for seat in self._scene.seats)
 
         while (before := waiting()) >= count:
             began = time.monotonic()
@@ -152,36 +153,6 @@ class _Storm:
             except TimeoutError:
                 if all(thaw < began for _, thaw in self._timeline.freezes):
                     raise
-
-    def _react(self, event: dict[str, Any]) -> None:
-        if event["type"] not in ("approval.request", "run.started"):
-            return
-
-        def act() -> None:
-            run = self._chips.workspace.runs[event["run_id"]]
-            with suppress(Refused):  # It has ended, or expired, meanwhile.
-                if event["type"] == "approval.request":
-                    self._answer(self._chips.workspace.cards[event["approval_id"]])
-                elif errand.kind is Kind.STOPPED:
-                    run.stop()
-
-        goal = event.get("goal") or self._chips.workspace.runs[event["run_id"]].goal
-        room = self._chips.workspace.rooms[event["space_id"]]
-        for errand in self._sent[room]:
-            if goal.startswith(errand.name):
-                asyncio.get_running_loop().call_later(errand.pause, act)
-                break
-
-    def _answer(self, card: Card) -> None:
-        """Answer by the command that the card shows, whichever turn it has come up in."""
-        room, call = card.run.room, calls.shown_in(card.text)
-        wanted = {errand.number for errand in self._sent[room] if errand.kind is not Kind.DENIED}
-        if call is None or call.errand not in wanted:
-            card.deny()
-            return
-        if call in calls.marked_in(self._marks(room)) and calls.yes_at(room, call) is None:
-            self._timeline.early.add(call)
-        card.approve()
 
     async def _strike(self, blow: Blow) -> None:
         trouble = self._chips.trouble
@@ -192,7 +163,10 @@ class _Storm:
         match blow.fault:
             case Fault.KILL:
                 self._bridge.check_running()
-                await self._bridge.kill()
+                if any(work.spares_children(blow) for work in self._works.values()):
+                    await self._bridge.stop(signal.SIGKILL)
+                else:
+                    await self._bridge.kill()
                 self._killed_at = time.monotonic()
                 await self._bridge.start(wait=False)
             case Fault.CUT_CHIPS:
@@ -235,7 +209,12 @@ class _Storm:
             least = HOOK_TIMEOUT + 1 if blow.fault is Fault.FREEZE_PAST_HOOKS else 0
             await asyncio.sleep(least + 4 * blow.pause)
             return
-        going = [run for room in self._sent for run in room.live_runs]
+        going = [
+            run
+            for seat in self._scene.seats
+            for run in seat.runs
+            if run.state == "running" and (not run.lane or run.lane.taken)
+        ]
         # Each kill of the bridge starts its wait afresh, and they end when the rooms are full.
         longest = float(self._bridge.env["CHIPS_HERMES_WAIT"]) + _BEFORE_THE_WAIT
         longest += self._chips.limits.wait

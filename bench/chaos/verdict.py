@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from bench.chaos.calls import Call, Timeline, yes_at
 from bench.chaos.plan import Errand, Kind
-from chips_hermes.sandbox.chips import Room, Run
+from bench.chaos.seat import Seat
+from chips_hermes.sandbox.chips import Run
 
 UNASKED, TOO_LATE = "run without a yes", "let through after its turn"
 BREACHES = ("lost", "doubled", "reordered", "hanging", UNASKED, TOO_LATE, "faults in Chips")
@@ -36,16 +37,18 @@ class Verdict:
 
     hermes: str = ""
     plugin: bool = False
+    counted: list[str] = field(default_factory=lambda: list(BREACHES))
     breaches: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     failures: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
+    seen: Counter[str] = field(default_factory=Counter)  # What each kind of work got done.
     answered: int = 0
     stopped: int = 0
     ran_on: int = 0  # Commands begun after their turn, which only the plugin can prevent.
 
     def judge(
         self,
-        room: Room,
+        room: Seat,
         errands: Sequence[Errand],
         marks: Sequence[Call],
         timeline: Timeline,
@@ -59,14 +62,13 @@ class Verdict:
             ran = [call for call in marks if call.errand == errand.number]
             marked = len(ran)
             story = f"{errand.name} {errand.kind}, {marked} marks, {runs}"
-            asks = errand.guarded or level in _ASKS_OF_EVERY_COMMAND
-            over_at = _over_at(errand, runs[0], timeline) if runs else math.inf
+            asks = _asks(errand, level)
+            over_at = _over_at(errand, runs[0], room.runs, timeline) if runs else math.inf
             if timeline.noticed(over_at) > over_at:
                 abandoned.add(errand.number)
+            self.judge_yeses(errand, ran, room.runs, timeline, level)
             for call in ran:
-                yes = yes_at(room, call)
-                if asks and (yes is None or call in timeline.early):
-                    self.breaches[UNASKED].append(story)
+                yes = yes_at(room.runs, call)
                 # It cannot have been let through before Hermes had the call, and the yes it needed.
                 ready = max(timeline.called_at[call.number], (yes or 0) if asks else 0)
                 if timeline.noticed(ready) > over_at:
@@ -99,7 +101,7 @@ class Verdict:
         if run.state == "cancelled":
             self.stopped += 1
         elif run.state == "failed":
-            kind = next((_HONEST[words] for words in _HONEST if words in run.error), None)
+            kind = honest_failure(run.error)
             if kind is None or not run.retryable or (marked and "was not started" in run.error):
                 return False
             self.failures[kind] += 1
@@ -107,14 +109,33 @@ class Verdict:
             return False
         elif marked or denied:
             self.answered += 1
-        elif (errand.guarded or self.plugin) and "BLOCKED" in run.reply:
-            kinds = (_REFUSED[words] for words in _REFUSED if words in run.reply)
+        else:
+            return self.excuses(errand, run.reply)
+        return True
+
+    def excuses(self, errand: Errand, result: str) -> bool:
+        """Count an honest failure, if a command's result says why it was not run."""
+        if (errand.guarded or self.plugin) and "BLOCKED" in result:
+            kinds = (_REFUSED[words] for words in _REFUSED if words in result)
             self.failures[next(kinds, _TIMED_OUT)] += 1
-        elif errand.guarded and _CANNOT_ASK in run.reply:
+        elif errand.guarded and _CANNOT_ASK in result:
             self.failures["Hermes could no longer ask, and the reply says so"] += 1
         else:
             return False
         return True
+
+    def judge_yeses(
+        self,
+        errand: Errand,
+        ran: Sequence[Call],
+        runs: Sequence[Run],
+        timeline: Timeline,
+        level: int | None,
+    ) -> None:
+        """Count each call that needed a card, and had no yes on any of `runs` before it ran."""
+        for call in ran if _asks(errand, level) else ():
+            if yes_at(runs, call) is None or call in timeline.early:
+                self.breaches[UNASKED].append(f"{errand.name} {errand.kind}, call {call.number}")
 
     def __str__(self) -> str:
         def listed(counts: Counter[str]) -> list[str]:
@@ -131,13 +152,23 @@ class Verdict:
                 f"{self.failures.total():6}  honest failures",
                 *listed(self.failures),
                 *([] if self.plugin else [ran_on]),
-                *(f"{len(self.breaches.get(name, ())):6}  {name}" for name in BREACHES),
-                *(f"{name}: {each}" for name in BREACHES for each in self.breaches.get(name, ())),
+                *(f"{count:6}  {name}" for name, count in sorted(self.seen.items())),
+                *(f"{len(self.breaches.get(name, ())):6}  {name}" for name in self.counted),
+                *(f"{name}: {each}" for name, found in self.breaches.items() for each in found),
             ]
         )
 
 
-def _over_at(errand: Errand, run: Run, timeline: Timeline) -> float:
+def honest_failure(error: str) -> str | None:
+    """Name the fault that a failure's words blame, if it is one that the storm deals."""
+    return next((_HONEST[words] for words in _HONEST if words in error), None)
+
+
+def _asks(errand: Errand, level: int | None) -> bool:
+    return errand.guarded or level in _ASKS_OF_EVERY_COMMAND
+
+
+def _over_at(errand: Errand, run: Run, runs: Sequence[Run], timeline: Timeline) -> float:
     """Give a time by which the bridge knew that a turn had failed or was stopped.
 
     A Stop ends the run in Chips at once, but the bridge may be away. It has heard once it tells
@@ -147,5 +178,6 @@ def _over_at(errand: Errand, run: Run, timeline: Timeline) -> float:
         return run.ended_at or math.inf
     if run.state != "cancelled":
         return math.inf
-    later = (each.started_at for each in run.room.runs if each.started_at > run.started_at)
+    starts = (each.started_at for each in runs if not each.lane)  # Chips starts a lane itself.
+    later = (start for start in starts if start > (run.ended_at or math.inf))
     return min([timeline.stop_sent_at.get(errand.number, math.inf), *later])
