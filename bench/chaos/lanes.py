@@ -1,16 +1,18 @@
 """Agents hand parts of their errands to others, and take tasks from another harness."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from enum import StrEnum
 
 from bench.chaos import calls
-from bench.chaos.plan import Errand, Kind
+from bench.chaos.plan import Errand, Fault, Kind
 from bench.chaos.seat import Seat
 from bench.chaos.verdict import Verdict, honest_failure
 from bench.chaos.work import Work
 from chips_hermes.sandbox.chips import Card, Lane
-from chips_hermes.sandbox.script import tool
+from chips_hermes.sandbox.model import Request
+from chips_hermes.sandbox.script import spoken, tool
 
 LOST, DOUBLED = "lanes lost", "lanes doubled"
 UNRETURNED = "lanes whose result never reached their caller"
@@ -47,11 +49,12 @@ class Lanes(Work):
         self._stranger, self._giver = map(self.chips.other_agent, ("Stranger", "Giver"))
         self._helper.room.add(self._stranger)
         self._parts = self.scene.marks("parts")
+        self.scene.model.improvisers.append(self._do_the_part)
         self.chips.subscribe(self._play_the_stranger)
 
     def send(self, seat: Seat, errand: Errand) -> None:
-        command = errand.command(shlex.quote(str(self._parts)))
-        part = errand.script(command, name=part_of(errand))
+        # With no script in it, since Hermes 0.22 quotes a sub-agent's goal to its lead's next run.
+        part = f"{part_of(errand)} [[as agreed]]"
         match way_of(errand):
             case Way.TASK:
                 self.chips.others.delegate(
@@ -63,7 +66,7 @@ class Lanes(Work):
             case Way.OURS:
                 first = tool("agent_run", agent=self._helper.name, task=part)
             case Way.THEIRS:
-                first = tool("agent_run", agent=self._stranger.name, task=part_of(errand))
+                first = tool("agent_run", agent=self._stranger.name, task=part)
         seat.say(errand.script(seat.command(errand), first=first))
 
     def expects(self, card: Card) -> bool:
@@ -99,6 +102,12 @@ class Lanes(Work):
                 returned="".join(results.get(errand.name, [])[:1]),
                 lead=next((run.state for run in seat.runs_of(errand)), ""),
             )
+
+    def _do_the_part(self, request: Request) -> str:
+        if not (named := re.match(r"Part (\d+)\.", spoken(request.message))):
+            return ""
+        errand = self.given[int(named[1])][1]
+        return errand.script(errand.command(shlex.quote(str(self._parts))), name=part_of(errand))
 
     def _play_the_stranger(self, event: dict[str, str]) -> None:
         if event["type"] == "run.requested" and event.get("agent_id") == self._stranger.id:
@@ -152,4 +161,6 @@ def judge_part(
 
 
 def _was_refused(verdict: Verdict, errand: Errand, result: str) -> bool:
+    if "pending_approval" in result and not verdict.faults[Fault.STOP_HERMES]:
+        return False  # Only a Hermes that is shutting down may have no way to ask.
     return (errand.kind is Kind.DENIED and "BLOCKED" in result) or verdict.excuses(errand, result)

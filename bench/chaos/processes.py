@@ -178,7 +178,7 @@ def judge_process(verdict: Verdict, errand: Errand, life: Life, answer: str) -> 
     elif not life.pids:
         if job is Job.INTRUDE and "port-in-use" in answer:
             verdict.seen["starts refused on a stranger's port"] += 1
-        elif errand.kind is Kind.DENIED and "denied" in answer.lower():
+        elif errand.kind is Kind.DENIED and "BLOCKED" in answer:
             pass
         elif answer and not verdict.excuses(errand, answer):
             breach = LOST

@@ -20,6 +20,7 @@ from bench.chaos.projects import Projects
 from bench.chaos.relay import Relay
 from bench.chaos.verdict import Verdict
 from bench.chaos.work import Scene, Work
+from bench.chaos.workflows import Workflows
 from chips_hermes.base.net import http_client
 from chips_hermes.sandbox.bridge import Bridge
 from chips_hermes.sandbox.chips import Chips, Limits
@@ -32,6 +33,7 @@ WORKS: dict[str, type[Work]] = {
     "lanes": Lanes,
     "pauses": Pauses,
     "processes": Processes,
+    "workflows": Workflows,
 }
 # No more is written while so many messages for each agent have no ending. Two wait behind each
 # turn, or the order of a queue would never show.

@@ -24,6 +24,7 @@ _HONEST = {
 _REFUSED = {
     "could not be shown": "the ask could not be shown, so it was denied",
     "cannot tell which room": "the plugin could not place the run, so it refused the call",
+    "the turn is over": "a sub-agent needed a yes after its turn had ended, and was refused",
 }
 _TIMED_OUT = "the ask timed out in Hermes, and the reply says so"
 # The status that Hermes gives a flagged command once its shutdown has removed the run's way to ask.
