@@ -25,8 +25,8 @@ _REFUSED = {
     "could not be shown": "the ask could not be shown, so it was denied",
     "cannot tell which room": "the plugin could not place the run, so it refused the call",
     "the turn is over": "a sub-agent needed a yes after its turn had ended, and was refused",
+    **dict.fromkeys(("timed out", "in time"), "the ask timed out in Hermes, and the reply says so"),
 }
-_TIMED_OUT = "the ask timed out in Hermes, and the reply says so"
 # The status that Hermes gives a flagged command once its shutdown has removed the run's way to ask.
 _CANNOT_ASK = '"status": "pending_approval"'
 _ASKS_OF_EVERY_COMMAND = (0, 1)  # Levels of the dial.
@@ -118,7 +118,9 @@ class Verdict:
         """Count an honest failure, if a command's result says why it was not run."""
         if (errand.guarded or self.plugin) and "BLOCKED" in result:
             kinds = (_REFUSED[words] for words in _REFUSED if words in result)
-            self.failures[next(kinds, _TIMED_OUT)] += 1
+            self.failures[
+                next(kinds, f"refused, with: {result[result.index('BLOCKED') :]:.110}")
+            ] += 1
         elif errand.guarded and _CANNOT_ASK in result:
             self.failures["Hermes could no longer ask, and the reply says so"] += 1
         else:
