@@ -21,6 +21,43 @@ async def test_a_sub_agent_is_a_lane_with_its_own_steps_and_cost(chips, start_br
     assert not any(step.kind == "shell" for step in run.steps)
 
 
+async def test_a_sub_agent_that_began_while_the_bridge_was_away_gets_its_lane(
+    chips, start_bridge, either, model
+):
+    bridge = await start_bridge(either, capabilities=ALL_BUT_THE_DIAL)
+    before, within = model.hold(), model.hold()
+    goal = f"{within} [[usage 7000 0]] [[say Seven.]]"
+    chips.home.say(f"{before} {tool('delegate_task', goal=goal)} [[say On it.]]")
+    run = await chips.home.next_run()
+    await before.reached()
+    await bridge.kill()
+    before.release()
+    await within.reached()
+    await bridge.start()
+    within.release()
+    lane = await (await run.next_lane()).run.ended()
+    await run.ended()
+    assert (lane.state, lane.summary, len(run.lanes)) == ("done", "Seven.", 1)
+    assert [usage.get("input_tokens") for usage in lane.usage + run.usage].count(7000) == 1
+
+
+async def test_a_sub_agents_flagged_command_runs_after_one_yes(
+    chips, plugged_hermes, start_bridge, model, tmp_path
+):
+    await start_bridge(plugged_hermes)
+    (drafts := tmp_path / "drafts").mkdir()
+    hold, goal = model.hold(), f"[[run rm -rf {drafts}]] [[say Gone.]]"
+    chips.home.say(f"{tool('delegate_task', goal=goal)} {hold} [[say On it.]]")
+    run = await chips.home.next_run()
+    while f"rm -rf {drafts}" != (card := await run.next_card()).command:
+        card.approve()
+    card.approve()
+    assert (await card.executed(), drafts.exists()) == ("executed", False)
+    hold.release()
+    await (await run.next_lane()).run.ended()
+    await run.ended()
+
+
 async def test_a_stopped_lanes_sub_agent_makes_no_more_calls(
     chips, plugged_hermes, start_bridge, model, tmp_path
 ):

@@ -39,7 +39,8 @@ def around(tool_name: str, args: dict[str, Any], next_call: Call, **ids: Any) ->
     try:
         if isinstance(place, Outside):
             return next_call(args)
-        return _call(place, tool_name, args, next_call, direct=bool(ids.get("tool_call_id")))
+        with host.in_run(place.key):
+            return _call(place, tool_name, args, next_call, direct=bool(ids.get("tool_call_id")))
     finally:
         _within.reset(within)
         runs.calling.reset(calling)

@@ -37,6 +37,18 @@ def run_id() -> str:
 
 
 @contextlib.contextmanager
+def in_run(key: str) -> Iterator[None]:
+    """Have Hermes ask in this run. On 0.19 a sub-agent's thread knows of none, and cannot ask."""
+    is_lost = bool(key) and not run_id()
+    token = _borrow("tools.approval", "set_current_session_key", key) if is_lost else None
+    try:
+        yield
+    finally:
+        if token:
+            _borrow("tools.approval", "reset_current_session_key", token)
+
+
+@contextlib.contextmanager
 def attended() -> Iterator[None]:
     """Have Hermes ask about a script, where 0.22 would refuse it as if nobody could answer.
 

@@ -36,6 +36,7 @@ class Run(NamedTuple):
     link: Link
     role: Role
     agent: str = ""  # A sub-agent's first session.
+    key: str = ""  # Hermes's id for the run that a sub-agent works for.
 
 
 class Outside(Enum):
@@ -113,7 +114,8 @@ def around_the_model(request: Any, next_call: Callable[[Any], Any], **ids: Any) 
 def delegated(child_session_id: str = "", child_goal: str = "", **_: object) -> None:
     """Note whose sub-agent this is. Hermes calls this from within the parent's tool call."""
     if isinstance(parent := calling.get(), Run):
-        _keep("subagent", child_session_id, Run(parent.link, Role.SUBAGENT, child_session_id))
+        child = Run(parent.link, Role.SUBAGENT, child_session_id, host.run_id())
+        _keep("subagent", child_session_id, child)
         if parent.role is not Role.UNBIDDEN:
             goal = host.without_secrets(str(child_goal)[:_LONGEST_WORDS])
             parent.link.tell(

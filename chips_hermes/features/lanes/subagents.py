@@ -13,6 +13,7 @@ from chips_hermes.bridge.runtime.task_table import Task
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import events, ids
 from chips_hermes.chips.outgoing import RunCompleted, RunFailed, RunStarted
+from chips_hermes.errors import HermesError
 from chips_hermes.features.lanes.records import SUBAGENTS, Subagent
 from chips_hermes.hermes import calls, history, sessions
 from chips_hermes.hermes import plugin_events as plugin
@@ -64,20 +65,35 @@ class Subagents:
         turn = self._turns.current(conversation)
         if turn is None or turn.unannounced:
             return False
+        if not turn.run.watched:  # One may have begun while the bridge was away.
+            return True
         return turn.run.delegated and not (turn.run.plugin_active or turn.run.subagents_metered)
 
     async def finish(self, conversation: str, turn: Turn) -> None:
         """Show from their sessions the sub-agents of which no stream or plugin told."""
         client = self._workplaces.connection_in(conversation).client
         session = turn.session or self._conversations[conversation].session
-        found = await sessions.subagents(client, session, turn.run.asked_at)
-        read = [(child, await sessions.peek(client, child.id)) for child in found]
+        try:
+            found = await sessions.subagents(client, session, turn.run.asked_at)
+            untold = [child for child in found if not self._has_lane(conversation, child.id)]
+            read = [(child, await sessions.peek(client, child.id)) for child in untold]
+        except HermesError:
+            if turn.run.watched:
+                raise
+            return  # There may well be none, and the reply is not to wait for that.
         with self._runtime.db.transaction():
             for child, messages in read:
                 asked = next((each for each in messages if each.get("role") == "user"), {})
                 began = SubagentStarted(child_session_id=child.id, goal=history.text_of(asked))
-                if subagent := self._begin(conversation, turn, began):
+                if (subagent := self._begin(conversation, turn, began)) is None:
+                    continue
+                if turn.run.watched or child.end_reason or history.answer_in(messages):
+                    subagent.told = turn.run.subagents_metered  # Then the turn has its cost.
                     self._end_as_recorded(subagent, child, messages)
+                else:
+                    subagent.told = turn.run.plugin_active
+                    self._open.put(subagent.session, subagent)
+                    self._look_at(subagent)
             self._turns.feed(conversation, inputs.SubagentsBilled(), turn.id)
 
     def _hear(self, conversation: str, turn_id: str, event: Event) -> Event:
@@ -98,8 +114,8 @@ class Subagents:
 
     def _begin(self, conversation: str, turn: Turn, began: SubagentStarted) -> Subagent | None:
         session = began.child_session_id
-        run = ids.derive("run", "subagent", conversation, session)
-        if not session or turn.stopped or own_lane(run) in self._lanes:
+        run = _run_of(conversation, session)
+        if not session or turn.stopped or self._has_lane(conversation, session):
             return None
         subagent = Subagent(
             conversation=conversation,
@@ -116,6 +132,9 @@ class Subagents:
             lane.run.plugin_active = True
             lane.send(RunStarted, "started", goal=goal)
         return subagent
+
+    def _has_lane(self, conversation: str, session: str) -> bool:
+        return own_lane(_run_of(conversation, session)) in self._lanes
 
     def _on_work(self, subagent: Subagent, lead: Turn | None, event: Event) -> None:
         subagent.moved_at = self._clock.now()
@@ -147,7 +166,8 @@ class Subagents:
         return done
 
     def _on_turn_ended(self, _: str, turn: Turn) -> None:
-        for subagent in self._open.where("lead", turn.id) if turn.tools else ():
+        may_lead = turn.tools or not turn.run.watched
+        for subagent in self._open.where("lead", turn.id) if may_lead else ():
             if turn.run.failure and not subagent.done:
                 cut = SubagentDone(status="failed", summary="The turn that started it failed.")
                 self._end(subagent, cut)
@@ -234,3 +254,7 @@ class Subagents:
         yield lane
         self._outbox.send(subagent.conversation, *lane.events)
         self._open.put(subagent.session, subagent)
+
+
+def _run_of(conversation: str, session: str) -> str:
+    return ids.derive("run", "subagent", conversation, session)
