@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -114,6 +116,19 @@ def alive(process):
     return False
 
 
+def accepts(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", int(port))) == 0
+
+
+async def serving(terminal):
+    await terminal.shows("to Hermes >")
+    port = (await terminal.answers("Serve this folder", r"It is at http://[\d.]+:(\d+),"))[1]
+    await terminal.shows("tokens in")
+    assert accepts(port)
+    return port
+
+
 async def napping(terminal):
     await terminal.shows("to Hermes >")
     await terminal.answers("Take a long nap", "started: .*sleep 120")
@@ -136,18 +151,38 @@ def test_with_no_terminal_it_plays_the_tour_and_touches_nothing_of_the_users(env
     assert (done.returncode, done.stderr) == (0, "")
     in_order = [
         "The model is scripted",
+        r"plan +\[ \] See what is here",
         "started: [^\n]*ls -a",
+        r"Wrote 5 lines.*\[x\] Write the list",
         r"packing\.md, \d+ bytes",
         "card .*rm -rf drafts.*Approved.*The drafts are gone",
         r"What would you like\?.*Tea it is",
         "sleep 120.*The turn was stopped",
+        r"careful \(in force\).*card .*date \+%A.*Approved.*smart \(in force\)",
+        r"Commit \w{7}: Start a recipe book\s+soup\.md  \+3 -0" if shutil.which("git") else "",
+        r"It is at http.*!ps.*web.*running",
         "Scout 2, a copy of Scout",
         "- My lucky bird is a heron",
+        r"lane +Scout: Multiply.*\|step +done: Run · expr.*Scout says: 42",
     ]
     assert re.search(".*".join(in_order), done.stdout, re.DOTALL), done.stdout
     assert "\x1b" not in done.stdout
     assert (sorted(home.rglob("*")), key.read_text()) == (before, "A real key file.")
     assert list(scratch.iterdir()) == []
+    assert not accepts(re.search(r"It is at http://[\d.]+:(\d+)", done.stdout)[1])
+
+
+def test_with_no_git_the_tour_says_so_and_plays_the_rest(env, tmp_path):
+    for folder in reversed(env["PATH"].split(os.pathsep)):
+        for program in Path(folder).glob("*"):
+            if not program.name.startswith("git"):
+                (tmp_path / program.name).unlink(missing_ok=True)
+                (tmp_path / program.name).symlink_to(program)
+
+    done = run_try(env | {"PATH": str(tmp_path)})
+
+    assert (done.returncode, done.stderr) == (0, "")
+    assert re.search("This scene is left out.*git", done.stdout)
 
 
 async def test_a_person_gets_a_file_refuses_a_card_stops_a_turn_and_forks(terminal):
@@ -197,6 +232,8 @@ async def test_a_person_gets_a_file_refuses_a_card_stops_a_turn_and_forks(termin
 )
 async def test_ending_it_during_a_turn_leaves_no_process_and_no_file(terminal, scratch, end, code):
     person = terminal()
+    port = await serving(person)
+    await person.answers("!ps", "web.*running")
     await napping(person)
     started = family(person)
 
@@ -205,6 +242,14 @@ async def test_ending_it_during_a_turn_leaves_no_process_and_no_file(terminal, s
     assert await person.ended() in code
     await until(lambda: not any(map(alive, started)), "its processes to end", 10)
     assert list(scratch.iterdir()) == []
+    assert not accepts(port)
+
+
+async def test_an_agents_server_ends_even_if_try_is_killed(terminal):
+    person = terminal()
+    port = await serving(person)
+    person.process.kill()
+    await until(lambda: not accepts(port), "the server to end", 20)
 
 
 async def test_mine_uses_the_users_hermes_and_stops_its_turn_on_leaving(terminal, hermes, home):

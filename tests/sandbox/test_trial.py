@@ -6,9 +6,10 @@ import re
 import pytest
 
 from chips_hermes.sandbox.chips import Chips, door
-from chips_hermes.sandbox.chips.wire import new_id
+from chips_hermes.sandbox.chips.wire import given, new_id
 from chips_hermes.sandbox.trial.screen import Screen, Transcript, harmless
 from chips_hermes.sandbox.trial.seat import Seat
+from chips_hermes.sandbox.trial.stage import stop_every_run
 
 OPTIONS = [{"value": "t", "label": "Tea"}, {"value": "c", "label": "Coffee"}]
 HOSTILE = "a\x1b[2Jb\x1b]52;c;eA==\x07c\rd\x9b1me\u202ef [bold]g[/bold]\ncard      Approved."
@@ -26,10 +27,15 @@ class Room:
     def send(self, type_, **fields):
         where = {"space_id": self.chips.home.id, "run_id": self._run}
         event = {"type": type_, "idempotency_key": new_id("evt"), "actor": self.chips.main.actor}
-        door.submit(self.chips.workspace, self.chips.harness, event | where | fields)
+        door.submit(self.chips.workspace, self.chips.harness, given(**event | where | fields))
 
-    def card(self, command="rm -rf old"):
-        action = {"kind": "shell.exec", "input": {"command": command}}
+    def lane(self, to):
+        task = {"task_id": new_id("lane"), "goal": "Help", "on_behalf_of": self.chips.owner.id}
+        self.send("task", to=to.id, **task)
+        return self.run.lanes[-1].run
+
+    def card(self, command="rm -rf old", kind="shell.exec"):
+        action = {"kind": kind, "input": {"command": command}}
         about = {"action": action, "risk": ["destructive"], "expires_in": 60}
         self.send("approval.request", approval_id=new_id("apr"), **about)
         return self.run.cards[-1]
@@ -57,6 +63,7 @@ async def room(tmp_path, capsys):
         ("y", "approved"),
         (" YES ", "approved"),
         ("n", "denied"),
+        ("n use make clean", "denied"),
         ("", None),
         ("1", None),
         ("yes, but only the logs", None),
@@ -134,3 +141,55 @@ async def test_a_turn_can_be_steered_and_stopped_but_not_stopped_twice(room):
 async def test_a_message_past_chips_limit_is_refused_in_a_sentence(room):
     await room.seat.type("x" * 64_001)
     assert "64,000" in room.drawn()
+
+
+async def test_a_no_takes_a_reason_and_a_command_goes_past_a_waiting_card(room):
+    card = room.card()
+    await room.seat.type("!status")
+    assert (card.pending, [each.text for each in room.chips.home.messages]) == (True, ["!status"])
+    await room.seat.type("n  use make clean")
+    assert card.reason == "use make clean"
+
+
+async def test_a_gate_can_be_answered_after_its_run_and_holds_up_no_chat(room):
+    room.card()  # Chips keeps a card with a risk, though its turn is over.
+    gate = room.card(kind="workflow.gate")
+    room.send("run.completed", summary="It waits.")
+    await room.seat.type("Meanwhile")
+    await room.seat.type("y")
+    assert [each.text for each in room.chips.home.messages] == ["Meanwhile"]
+    assert (gate.decision, room.seat.ask) == ("approved", None)
+
+
+async def test_a_plan_a_summary_and_a_post_with_no_run_are_drawn(room):
+    room.send("run.plan", plan=[{"step_id": name, "title": name} for name in ("Dig", "Fill")])
+    room.send("step.log", step_id="s", status="done", title="Edit · a", summary="+1 -0 lines")
+    room.send("step.log", step_id="Dig", status="done")
+    room.send("message.post", text="Nothing runs.", run_id=None)
+    assert room.drawn().splitlines() == [
+        "plan      [ ] Dig",
+        "          [ ] Fill",
+        "step      done: Edit · a (+1 -0 lines)",
+        "plan      [x] Dig",
+        "Hermes    Nothing runs.",
+    ]
+
+
+async def test_a_lanes_rows_are_marked_and_its_card_is_answered_from_its_leads_room(room):
+    other = room.chips.other_agent("Ada")
+    lane = room.lane(other)
+    room.chips.others.step(lane.lane, "Read")
+    assert room.drawn().splitlines() == ["lane      Ada: Help", "|step     done: Read"]
+    ask = {"type": "approval.request", "idempotency_key": "a", "approval_id": new_id("apr")}
+    about = {"action": {"kind": "shell.exec", "input": {"command": "ls"}}, "expires_in": 60}
+    where = {"actor": other.actor, "run_id": lane.id, "risk": []}
+    door.submit(room.chips.workspace, other.harness, ask | about | where)
+    await room.seat.type("y")
+    assert lane.cards[0].decision == "approved"
+
+
+async def test_leaving_stops_a_turn_whose_stop_ends_a_lane_beside_it(room):
+    lane = room.lane(room.chips.main)
+    assert list(room.chips.home.live_runs) == [room.run, lane] and room.seat.run is room.run
+    stop_every_run(room.chips)
+    assert (room.run.state, lane.state) == ("cancelled", "cancelled")

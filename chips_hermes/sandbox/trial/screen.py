@@ -5,6 +5,7 @@ import shutil
 import sys
 import textwrap
 import unicodedata
+from functools import partial
 from pathlib import Path
 
 from chips_hermes.sandbox.chips import Attachment, Card, Chips, Message, Question, Run
@@ -76,12 +77,20 @@ class Transcript:
             message = workspace.messages["msg" + event["id"].removeprefix("evt")]
             if message.by.kind != "person":
                 self._message(message)
+        elif event["type"] == "project.changed":
+            files = "".join(f"\n{_changed(file)}" for file in event["files"])
+            self._screen.row("project", f"Commit {event['after'][:7]}: {event['message']}{files}")
         elif run := workspace.runs.get(event.get("run_id", "")):
             self._of_run(run, event)
 
     def _of_run(self, run: Run, event: Json) -> None:
-        row = self._screen.row
+        row = partial(self._row_of, run)
         match event["type"]:
+            case "run.requested":
+                name = event.get("label") or run.agent.name
+                self._screen.row("lane", f"{name}: {event['goal']}")
+            case "run.plan":
+                row("plan", "\n".join(f"[ ] {item['title']}" for item in event["plan"]), _DIM)
             case "run.status":
                 row("thinking", event["verb_phrase"], _DIM)
             case "step.log":
@@ -95,7 +104,7 @@ class Transcript:
             case "question.answered":
                 row("question", "Time ran out." if event["timed_out"] else "Answered.", _YELLOW)
             case "run.completed":
-                row("done", ("It passed. " if run.passed else "") + _spent(run), _GREEN)
+                row("done", _outcome(run), _GREEN)
             case "run.failed":
                 row("failed", run.error, _RED)
             case "run.cancel":
@@ -103,9 +112,18 @@ class Transcript:
 
     def _step(self, run: Run, event: Json) -> None:
         step = next(each for each in run.steps if each.id == event["step_id"])
+        title, summary = step.title or step.tool, event.get("summary")
+        words = f"{title} ({summary})" if summary else title
         error = f"\n{event['error']}" if event.get("error") else ""
-        style = _RED if event["status"] == "failed" else _DIM
-        self._screen.row("step", f"{event['status']}: {step.title or step.tool}{error}", style)
+        if step.planned and event["status"] == "done":
+            self._row_of(run, "plan", f"[x] {words}", _DIM)
+        else:
+            style = _RED if event["status"] == "failed" else _DIM
+            self._row_of(run, "step", f"{event['status']}: {words}{error}", style)
+
+    def _row_of(self, run: Run, label: str, text: str, style: str) -> None:
+        """Draw a row of a run. A lane's are set in, apart from those of its lead."""
+        self._screen.row(f"|{label}" if run.lane else label, text, style)
 
     def _card(self, card: Card) -> None:
         command = [card.command] if card.command and card.command not in card.text else []
@@ -138,11 +156,22 @@ class Transcript:
         return Path(shutil.copyfile(file.path, folder / Path(harmless(file.filename)).name))
 
 
+def _changed(file: Json) -> str:
+    lines = "" if file["added"] is None else f"  +{file['added']} -{file['removed']}"
+    return f"{file['path']}{lines}"
+
+
 def _preview(file: Attachment) -> str:
     with file.path.open("rb") as content:
         start = content.read(_PREVIEW_BYTES)
     lines = [] if b"\0" in start else start.decode(errors="replace").splitlines()
     return "".join(f"\n| {line[:200]}" for line in lines[:_PREVIEW_LINES])
+
+
+def _outcome(run: Run) -> str:
+    """Say what a run cost, after its summary if it has posted nothing."""
+    said = "" if run.messages else run.summary
+    return " ".join(filter(None, ["It passed." if run.passed else said, _spent(run)]))
 
 
 def _spent(run: Run) -> str:

@@ -17,7 +17,7 @@ from chips_hermes.sandbox.bridge import Bridge
 from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL, Chips, Limits
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.model import ScriptedModel
-from chips_hermes.sandbox.trial import keyboard, tour
+from chips_hermes.sandbox.trial import keyboard, tour, tracked
 from chips_hermes.sandbox.trial.scenes import SCENES, improvise
 from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
@@ -39,11 +39,14 @@ async def perform(mine: Profile | None) -> None:
         chips = await stack.enter_async_context(Chips(Limits(wait=PATIENCE)))
         if mine:
             files = Path.home() / "chips-hermes" / "try"
-            bridge = stack.enter_context(_bridge_to_mine(mine, scratch, files, screen))
-            stack.push_async_callback(_stop_turns, chips, bridge)
+            bridge = _bridge_to_mine(mine, scratch, files, screen)
         else:
             files = scratch
             bridge = await _bridge_to_scratch(stack, scratch, screen)
+        stack.enter_context(tracked.stopped_afterwards(bridge.paths.state))
+        stack.enter_context(bridge)  # It ends first, so that it can start no more.
+        if mine:
+            stack.push_async_callback(_stop_turns, chips, bridge)
         try:
             # Without the dial, only what Hermes finds dangerous raises a card.
             await bridge.start(chips.link(ALL_BUT_THE_DIAL))
@@ -77,7 +80,7 @@ async def _bridge_to_scratch(stack: AsyncExitStack, scratch: Path, screen: Scree
     await stack.enter_async_context(hermes)
     screen.note("Starting the bridge...")
     config = {"folder": str(hermes.work)}
-    return stack.enter_context(Bridge(scratch / "bridge", hermes.home, config))
+    return Bridge(scratch / "bridge", hermes.home, config)
 
 
 def _bridge_to_mine(mine: Profile, scratch: Path, files: Path, screen: Screen) -> Bridge:
@@ -130,13 +133,17 @@ async def _draw(bridge: Bridge, transcript: Transcript) -> NoReturn:
         await asyncio.sleep(0.05)
 
 
+def stop_every_run(chips: Chips) -> None:
+    for room in chips.rooms:
+        while room.live_runs:  # A Stop may end others too: the lanes that its run leads.
+            next(iter(room.live_runs)).stop()
+
+
 async def _stop_turns(chips: Chips, bridge: Bridge) -> None:
     """The user's Hermes outlives the trial, and must not be left working for nobody."""
 
     def stopped() -> bool:
-        for room in chips.rooms:
-            for run in list(room.live_runs):
-                run.stop()
+        stop_every_run(chips)
         left = control.call(bridge.paths.state, "status")
         return not (left["turns"] or left["queued"])
 

@@ -1,7 +1,8 @@
 """Plays every scene as a person would, and fails if one does not end as it should."""
 
 from chips_hermes.errors import BridgeError
-from chips_hermes.sandbox.chips import Run
+from chips_hermes.features.projects import git
+from chips_hermes.sandbox.chips import Message, Run
 from chips_hermes.sandbox.trial.scenes import SCENES, Scene
 from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
@@ -13,26 +14,55 @@ async def play(seat: Seat, screen: Screen, transcript: Transcript) -> None:
         screen.row("you", line)
         await seat.type(line)
 
-    async def follow(scene: Scene, run: Run) -> None:
+    async def converse(scene: Scene) -> None:
+        room = seat.room
+        runs_before, posts_before = len(room.runs), len(room.replies)
+
+        def is_over() -> bool:
+            ended_badly = any(run.state != "done" for run in room.runs[runs_before:])
+            return not room.live_runs and (ended_badly or len(room.replies) > posts_before)
+
+        await type_(scene.line)
         if scene.answer:
-            await seat.room.until(lambda: seat.ask or run.ended_at, wanted="a card or a question")
+            await room.until(lambda: seat.ask or is_over(), wanted="a card or a question")
             if not seat.ask:
-                raise _went_wrong(scene, run.error or "nothing was asked.")
+                errors = "".join(run.error for run in room.runs[runs_before:])
+                raise _went_wrong(scene, errors or "nothing was asked.")
             await type_(scene.answer)
         if scene.stop:
-            await run.step_started()
+            run = await room.until(lambda: room.runs[runs_before:], wanted="a turn")
+            await run[0].step_started()
             await type_("/stop")
-        await run.ended()
-        if run.state == "failed" or len(run.files) != scene.files:
-            raise _went_wrong(scene, run.error or f"{len(run.files)} files came back.")
+        await room.until(is_over, wanted="the scene to end")
+        if fault := _fault(scene, room.runs[runs_before:], room.replies[posts_before:]):
+            raise _went_wrong(scene, fault)
 
     for scene in SCENES:
         screen.note(f"\n== {scene.shows}")
-        await type_(scene.line)
-        if scene.script:
-            await follow(scene, await seat.room.next_run())
-        transcript.catch_up()
+        try:
+            if scene.pushes and (why := await git.why_unusable()):
+                screen.note(f"This scene is left out. {why}")
+            elif scene.line.startswith("/"):
+                await type_(scene.line)
+            else:
+                await converse(scene)
+        finally:
+            transcript.catch_up()
     screen.note("\nThat was the tour. Run this in a terminal to type for yourself.")
+
+
+def _fault(scene: Scene, runs: list[Run], posts: list[Message]) -> str:
+    """Say how a scene's end differs from the one that it should have."""
+    files = sum(len(post.files) for post in posts)
+    if errors := "".join(run.error for run in runs):
+        return errors
+    if files != scene.files:
+        return f"{files} files came back."
+    if scene.pushes and not any(post.change for post in posts):
+        return "nothing was pushed."
+    if scene.says not in "\n".join(post.text for post in posts):
+        return f'the answer lacks "{scene.says}".'
+    return ""
 
 
 def _went_wrong(scene: Scene, how: str) -> BridgeError:
