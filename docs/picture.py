@@ -10,8 +10,9 @@ COLOURS = {"you": "#7ee787", "Hermes": "#79c0ff", "card": "#ffa657", "file": "#d
 DIM, TEXT, LABEL, LINE = "#8b949e", "#e6edf3", 10, 19
 
 scenes = re.split(r"^== .*\n", sys.stdin.read(), flags=re.MULTILINE)[1 : SCENES + 1]
-# Where the file was saved is a path of this machine's.
-lines = [line for line in "".join(scenes).rstrip().splitlines() if not line.startswith("saved")]
+# Where the file was saved is a path of this machine's. The rest would only make the picture long.
+LEFT_OUT = re.compile(r"saved|thinking +Thinking|step +(started|done: Plan)")
+lines = [line for line in "".join(scenes).rstrip().splitlines() if not LEFT_OUT.match(line)]
 rows = [
     f'<text y="{LINE * number + 14}"><tspan x="20" fill="{COLOURS.get(label, DIM)}">{label}</tspan>'
     f'<tspan x="110" fill="{DIM if label in ("thinking", "done") else TEXT}">'

@@ -161,6 +161,7 @@ def test_with_no_terminal_it_plays_the_tour_and_touches_nothing_of_the_users(env
         r"careful \(in force\).*card .*date \+%A.*Approved.*smart \(in force\)",
         r"Commit \w{7}: Start a recipe book\s+soup\.md  \+3 -0" if shutil.which("git") else "",
         r"It is at http.*!ps.*web.*running",
+        r"!workflow run.*card +Is this ready\?.*Approved.*Hermes +Welcome to the team",
         "Scout 2, a copy of Scout",
         "- My lucky bird is a heron",
         r"lane +Scout: Multiply.*\|step +done: Run · expr.*Scout says: 42",
@@ -210,6 +211,12 @@ async def test_a_person_gets_a_file_refuses_a_card_stops_a_turn_and_forks(termin
     await person.answers(escapes, r"\\x1b]0;title\\x07 \[red]ok\[/red]")  # Not the line's echo.
     await person.shows("tokens in")
     assert b"\x1b]" not in person.raw
+
+    await person.answers("!workflow new welcome", "Hermes .*welcome")
+    await person.answers("!workflow run welcome", "waits for an answer")
+    await person.answers("n Make it warmer", "glad that you are here")
+    await person.answers("y", "Hermes +Welcome aboard")
+    await person.shows("is done")
 
     await person.answers("/fork", "never forks the Main agent")
     await person.answers("/agent Ada", "to Ada >")

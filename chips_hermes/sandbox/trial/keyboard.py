@@ -14,7 +14,7 @@ from chips_hermes.sandbox.trial.seat import HELP, Seat
 async def converse(seat: Seat, screen: Screen, scenes: Sequence[Scene]) -> None:
     """Returns when the person leaves. A scene's number stands for its line."""
     numbered = {str(number): scene for number, scene in enumerate(scenes, 1)}
-    menu = "".join(f"{n:>2}  {scene.line:<34}{scene.shows}\n" for n, scene in numbered.items())
+    menu = "".join(f"{n:>2}  {scene.line:<26}{scene.shows}\n" for n, scene in numbered.items())
     opening = f"Type a number, or anything else:\n{menu}" if menu else "Type anything, or:"
     help_ = f"\n{opening}\n{HELP}\n"
     session: PromptSession[str] = PromptSession(

@@ -146,6 +146,19 @@ SCENES = [
     Scene("The room's git project", "Start a recipe book", _start_a_book, pushes=True),
     Scene("A server that outlives its turn", "Serve this folder", _serve, says="It is at"),
     Scene("A room command", "!ps", says="running"),
+    Scene(
+        "A workflow, from a template",
+        "!workflow new welcome",
+        says="welcome",
+    ),
+    Scene(
+        "It runs, and waits for you at a gate",
+        "!workflow run welcome",
+        _draft,
+        cue="of the workflow welcome",
+        answer="y",
+        says="Welcome to the team",
+    ),
     Scene("A second agent", "/agent Scout"),
     Scene(
         "Something for it to remember", "My lucky bird is a heron", say("I will keep it in mind.")

@@ -169,9 +169,13 @@ def _preview(file: Attachment) -> str:
 
 
 def _outcome(run: Run) -> str:
-    """Say what a run cost, after its summary if it has posted nothing."""
-    said = "" if run.messages else run.summary
-    return " ".join(filter(None, ["It passed." if run.passed else said, _spent(run)]))
+    """Say what a run cost. Its summary stands in if it has posted nothing, or cost nothing."""
+    spent = _spent(run)
+    if run.passed:
+        return f"It passed. {spent}"
+    if run.messages:
+        return spent or run.summary
+    return f"{run.summary}\n{spent}".strip()
 
 
 def _spent(run: Run) -> str:

@@ -22,9 +22,13 @@ async def play(seat: Seat, screen: Screen, transcript: Transcript) -> None:
             ended_badly = any(run.state != "done" for run in room.runs[runs_before:])
             return not room.live_runs and (ended_badly or len(room.replies) > posts_before)
 
+        def asks() -> bool:
+            # A workflow's run ends just after its gate's card, and that is drawn before the answer.
+            return seat.ask is not None and (not scene.line.startswith("!") or not room.live_runs)
+
         await type_(scene.line)
         if scene.answer:
-            await room.until(lambda: seat.ask or is_over(), wanted="a card or a question")
+            await room.until(lambda: asks() or is_over(), wanted="a card or a question")
             if not seat.ask:
                 errors = "".join(run.error for run in room.runs[runs_before:])
                 raise _went_wrong(scene, errors or "nothing was asked.")
