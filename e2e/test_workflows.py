@@ -100,3 +100,12 @@ async def test_a_run_from_an_agents_terminal_asks_as_its_tool_would(chips, herme
     command = f"{own} {bridge.command[0]} workflow run test"
     turn = await chips.home.turn(f"[[run {command}]] [[result]]")
     assert "awaiting approval" in turn.reply
+
+
+async def test_a_step_runs_on_the_model_that_it_names_or_not_at_all(bridge, hermes, model):
+    save(bridge, agent("write", model="another"))
+    record = await workflow(bridge, "run", "test", "--wait")
+    if await hermes.supports("model_options"):
+        assert (record["status"], model.requests[-1].model) == ("done", "another")
+    else:
+        assert (record["error"]["kind"], model.requests) == ("unknown model", [])

@@ -117,6 +117,19 @@ async def test_a_step_that_ended_while_the_bridge_was_off_has_not_timed_out(
     await flows.reaches(run, "done")
 
 
+async def test_a_step_that_ended_while_workflows_were_off_is_not_lost(flows, bridge, model):
+    hold = model.hold()
+    run = await flows.start(agent("a", prompt=f"{hold} [[say Kept.]]"))
+    await hold.reached()
+    bridge.configure({"disable": ["workflows"]})
+    await bridge.restart()
+    hold.release()
+    await until(lambda: not flows.stored("SELECT 1 FROM queue"), "the turn to end")
+    bridge.configure({})
+    await bridge.restart()
+    assert (await flows.reaches(run, "done"))["outputs"]["a"] == "Kept."
+
+
 async def test_steps_leave_a_place_on_the_gateway_for_a_message(flows, bridge, room, model):
     bridge.configure({"agents": [{"runsAtOnce": 3}]})
     await bridge.restart()

@@ -57,7 +57,7 @@ def setup(context: FeatureContext) -> None:
 
     async def before_run(conversation: str) -> dict[str, Any]:
         if conversation in tables.turns:
-            parts().agents.on_placed(conversation)
+            await parts().agents.on_placed(conversation)
         return {}
 
     def on_spent(conversation: str, turn: Turn) -> None:
@@ -71,6 +71,11 @@ def setup(context: FeatureContext) -> None:
     def on_turn_lost(conversation: str, _: str) -> None:
         if conversation in tables.turns:
             parts().agents.on_lost(conversation)
+
+    def on_connected() -> None:
+        for side, step in tables.turns.all().items():
+            if not context.turns.is_busy(side):
+                parts().agents.on_lost(side, context.history.outcome(step.turn))
 
     def on_cancel(cancel: events.Cancel) -> None:
         if shown := tables.shown.get(cancel.run_id):
@@ -96,6 +101,7 @@ def setup(context: FeatureContext) -> None:
     hooks.spent.add(on_spent)
     hooks.turn_ended[store.OWNER] = on_turn_ended
     hooks.turn_lost.add(on_turn_lost)
+    hooks.connected.add(on_connected)
     hooks.left.add(on_left)
     hooks.wiped.add(on_wiped)
     tasks.register(store.StepDue, lambda task: parts().runs.on_step_due(task))

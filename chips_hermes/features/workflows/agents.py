@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from chips_hermes.base.display import quoted
+from chips_hermes.bridge.directory.history import Outcome
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.outbox.collect_files import FileCollector
@@ -16,6 +18,7 @@ from chips_hermes.features.workflows import messages as m
 from chips_hermes.features.workflows.files import KeptFiles
 from chips_hermes.features.workflows.runs import Change, Runs
 from chips_hermes.features.workflows.store import OWNER, Conclude, StepTurn, Store
+from chips_hermes.hermes import models
 from chips_hermes.turn import inputs, media
 from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Phase, Turn
@@ -83,9 +86,19 @@ class AgentSteps:
         else:
             self._turns.abandon(side)
 
-    def on_placed(self, side: str) -> None:
+    async def on_placed(self, side: str) -> None:
+        """Start a step's timeout, and refuse a model that its Hermes would silently pass over."""
         if step := self._store.turns.get(side):
             self._runs.feed(step.run, m.TurnBegan(step.node, step.serial))
+        if wanted := self._conversations[side].model:
+            hermes = self._workplaces.connection_in(side)
+            if not models.takes_options(hermes.health.features):
+                offered = await models.offered(hermes.client, hermes.health.features, hermes.model)
+                if wanted not in (names := [model.id for model in offered]):
+                    raise BridgeError(
+                        f"Unknown model {quoted(wanted)}: this Hermes offers {', '.join(names)}.",
+                        "To add one, list it under model_routes in its API server's settings.",
+                    )
 
     def on_spent(self, side: str, turn: Turn) -> None:
         step = self._store.turns.get(side)
@@ -109,16 +122,26 @@ class AgentSteps:
             self._runs.feed(step.run, m.TurnEnded(step.node, step.serial, error=error))
         elif turn.stopped or media.may_name_files(reply):
             # A Stop of the whole run reaches its turns first, and is still to be acted on.
-            given = None if turn.stopped else reply
-            task = Conclude(conversation=step.conversation, side=side, step=step, reply=given)
-            self._runtime.tasks.add(task, f"conclude:{side}")
+            self._conclude_later(side, step, None if turn.stopped else reply)
         else:
             self._runs.feed(step.run, m.TurnEnded(step.node, step.serial, reply))
 
-    def on_lost(self, side: str) -> None:
-        if step := self._store.turns.get(side):
-            self._store.turns.remove(side)
-            self._runs.feed(step.run, m.TurnEnded(step.node, step.serial, error=_LOST))
+    def on_lost(self, side: str, outcome: Outcome | None = None) -> None:
+        """End a step whose turn cannot be read, or ended while the feature was switched off."""
+        if (step := self._store.turns.get(side)) is None:
+            return
+        self._store.turns.remove(side)
+        if outcome and not outcome.error:
+            self._conclude_later(
+                side, step, outcome.reply if outcome.status == "completed" else None
+            )
+        else:
+            error = outcome.error if outcome else _LOST
+            self._runs.feed(step.run, m.TurnEnded(step.node, step.serial, error=error))
+
+    def _conclude_later(self, side: str, step: StepTurn, reply: str | None) -> None:
+        task = Conclude(conversation=step.conversation, side=side, step=step, reply=reply)
+        self._runtime.tasks.add(task, f"conclude:{side}")
 
     async def conclude(self, task: Conclude) -> None:
         step = task.step
