@@ -58,6 +58,31 @@ async def test_a_sub_agents_flagged_command_runs_after_one_yes(
     await run.ended()
 
 
+async def test_a_lane_counts_what_its_sub_agent_spent_while_the_bridge_was_away(
+    chips, plugged_hermes, start_bridge, model
+):
+    bridge = await start_bridge(plugged_hermes, capabilities=ALL_BUT_THE_DIAL)
+    away, back = model.hold(), model.hold()
+    goal = (
+        f"[[usage 1000 0]] [[run true]] {away} [[usage 5000 0]] [[run true]] "
+        f"{back} [[usage 7000 0]] [[say Seven.]]"
+    )
+    chips.home.say(tool("delegate_task", goal=goal) + "[[say On it.]]")
+    run = await chips.home.next_run()
+    lane = (await run.next_lane()).run
+    await away.reached()
+    await chips.home.until(lambda: lane.usage)
+    await bridge.kill()
+    away.release()
+    await back.reached()
+    await bridge.start()
+    back.release()
+    await lane.ended()
+    await run.ended()
+    assert sum(usage["input_tokens"] for usage in lane.usage) == 13000
+    assert sum(usage["input_tokens"] for usage in run.usage) < 5000
+
+
 async def test_a_stopped_lanes_sub_agent_makes_no_more_calls(
     chips, plugged_hermes, start_bridge, model, tmp_path
 ):

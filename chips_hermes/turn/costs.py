@@ -46,15 +46,19 @@ def on_usage_read(transition: Transition, usage: UsageRead) -> None:
     for number, spent in enumerate(usage.subagents):
         on_subagent(transition, f"{turn.run.index}.{number}", spent)
     if whole := usage.spent:
-        told = turn.run.metered or Spent()
-        left = {
-            name: max(getattr(whole, name) - (getattr(told, name) or 0), 0)
-            for name in (*_TOKENS, "cost_usd")
-            if getattr(whole, name)
-        }
-        report(transition, str(turn.run.index), Spent(model=whole.model, **left))
+        report(transition, str(turn.run.index), rest(whole, turn.run.metered or Spent()))
     if usage.totals and not turn.unannounced:  # Otherwise the next turn reports the cost.
         transition.do(Billed(usage.totals))
+
+
+def rest(whole: Spent, told: Spent) -> Spent:
+    """Give the part of a cost that has not been told yet."""
+    left = {
+        name: max(getattr(whole, name) - (getattr(told, name) or 0), 0)
+        for name in (*_TOKENS, "cost_usd")
+        if getattr(whole, name)
+    }
+    return Spent(model=whole.model, **left)
 
 
 def late(turn: str, tag: str, spent: Spent) -> list[Outgoing]:

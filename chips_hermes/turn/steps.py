@@ -54,6 +54,7 @@ _TOOLS: dict[str, tuple[StepKind, str]] = {
     "cronjob": ("other", "Schedule"),
     "chips_ask": ("other", "Ask"),
     "agent_": ("handoff", "Ask an agent"),
+    "project_start": ("other", "Start the room's project"),
     "room_search": ("search", "Search this room"),
     "workflow_design_run": ("other", "Run a workflow"),
     "workflow_": ("other", "Workflow"),

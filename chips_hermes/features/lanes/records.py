@@ -2,7 +2,7 @@
 
 from chips_hermes.base.record import Record
 from chips_hermes.chips.events import RunRequested
-from chips_hermes.hermes.events import SubagentDone
+from chips_hermes.hermes.events import Spent, SubagentDone
 from chips_hermes.store.table import Schema
 from chips_hermes.turn.state import Turn
 
@@ -17,6 +17,7 @@ class Subagent(Record):
     lead: str  # The turn that started it.
     shown: Turn  # Holds the lane's steps. Its id is the lane's local run id.
     told: bool  # The plugin tells of its steps and its cost. Otherwise its session is read.
+    metered: Spent | None = None  # The cost that the plugin has told, if it told of the start.
     stream_id: str = ""
     done: SubagentDone | None = None
     calls_seen: int = 0  # Of the model, at the last look at its session.

@@ -52,6 +52,10 @@ class Subagents:
         self._outbox, self._turns, self._lanes = outbox, turns, lanes
         self._conversations = conversations
         self._open = Table(runtime.db, SUBAGENTS)
+        # What the plugin said of these while the bridge was away is lost.
+        self._partly_heard = {
+            session for session, subagent in self._open.all().items() if subagent.metered
+        }
         runtime.tasks.register(Watch, self._watch)
         runtime.hooks.subagents.append(self._hear)
         runtime.hooks.finishers.append(self)
@@ -123,6 +127,7 @@ class Subagents:
             lead=turn.id,
             shown=Turn(id=run, entry=0),
             told=isinstance(began, plugin.Delegated),
+            metered=Spent() if isinstance(began, plugin.Delegated) else None,
             stream_id=began.subagent_id,
             moved_at=self._clock.now(),
         )
@@ -143,6 +148,8 @@ class Subagents:
                 steps.on_call_started(lane, event.model_copy(update={"subagent": False}))
             elif isinstance(event, plugin.Used):
                 costs.report(lane, event.id, event.spent)
+                if subagent.metered:
+                    subagent.metered = Spent.total([subagent.metered, event.spent])
             elif isinstance(event, plugin.CallEnded):
                 # Its lead shows its cards, and so knows what came of them.
                 asked = (step for step in lead.run.steps if step.call == event.call) if lead else ()
@@ -156,7 +163,7 @@ class Subagents:
             if done.child_session_id == subagent.session or (
                 done.subagent_id and done.subagent_id == subagent.stream_id
             ):
-                if subagent.told:
+                if subagent.told and subagent.session not in self._partly_heard:
                     self._end(subagent, done)
                 else:
                     subagent.done = done
@@ -219,7 +226,11 @@ class Subagents:
         answer = history.answer_in(messages)
         status = "failed" if answer is None else "completed"
         done = subagent.done or SubagentDone(status=status, summary=answer or "")
-        if not subagent.told:
+        recorded = found.spent_since(sessions.Session(id=found.id)) if found else Spent()
+        if subagent.metered and subagent.session in self._partly_heard:
+            with self._showing(subagent) as lane:
+                costs.report(lane, "rest", costs.rest(recorded, subagent.metered))
+        elif not subagent.told:
             with self._showing(subagent) as lane:
                 for number, call in enumerate(calls.made_in(messages)):
                     began = plugin.CallStarted(
@@ -229,7 +240,6 @@ class Subagents:
                     steps.on_call_ended(
                         lane, plugin.CallEnded(call=str(number), **dict(call.result))
                     )
-                recorded = found.spent_since(sessions.Session(id=found.id)) if found else Spent()
                 costs.report(
                     lane, "whole", done if done.input_tokens or done.cost_usd else recorded
                 )
