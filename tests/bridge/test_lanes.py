@@ -91,9 +91,11 @@ async def test_an_agent_of_ours_works_in_a_fresh_session_that_only_its_caller_ca
         bridge, run.id, "agent_resume", session=first["session"], text="[[say Two.]]"
     )
     assert (again["answer"], again["session"]) == ("Two.", first["session"])
+    silent = await call(bridge, run.id, "agent_run", agent="Bo", task="[[say NO_REPLY]]")
+    assert (silent["ok"], silent["answer"]) == (True, "")
     told = model.find("[[say Two.]]")[0].text
     assert "One." in told and "own secret" not in told
-    assert [(await lane.run.ended()).room for lane in run.lanes] == [bos, bos]
+    assert [(await lane.run.ended()).room for lane in run.lanes] == [bos] * 3
 
     theirs, their_hold = await held_turn(bos, model)
     refused = await call(bridge, theirs.id, "agent_resume", session=first["session"], text="x")

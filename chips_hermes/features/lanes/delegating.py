@@ -222,7 +222,8 @@ class Delegating:
             raise BridgeError(_CALLER_GONE)
         ending, lane = call.ending, self._lanes.get(lane_id)
         lines = await self._steps_in_chips(lane) if lane and ending.steps is None else ending.steps
-        answer = {"session": call.contact, "answer": text.clean(ending.answer), "steps": lines}
+        said = "" if text.is_pass(ending.answer) else text.clean(ending.answer)
+        answer = {"session": call.contact, "answer": said, "steps": lines}
         return {"ok": not ending.error, **answer} | (
             {"error": ending.error} if ending.error else {}
         )
