@@ -4,7 +4,7 @@ import pytest
 
 from bench.chaos.hermeses import HERMESES
 from bench.chaos.plan import Blow, Fault, plan
-from bench.chaos.storm import play
+from bench.chaos.storm import WORKS, play
 
 
 @pytest.mark.slow
@@ -19,3 +19,14 @@ async def test_random_faults_lose_double_reorder_and_hang_no_turn(tmp_path, herm
     assert verdict.faults.total() == len(steps) - 30
     # Failing every turn would keep the promise too.
     assert verdict.answered >= 15, str(verdict)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+async def test_random_faults_breach_no_promise_of_the_other_work(tmp_path, hermes_bin):
+    works = [name for name in WORKS if name != "chat"]
+    steps = plan(seed=7, turns=20, kills=4, cuts=2, restarts=0, works=works)
+    verdict = await play(steps, tmp_path, against="real+plugin")
+    assert not verdict.breaches, str(verdict)
+    for done in ("changes in a project", "lanes", "processes", "workflows done"):
+        assert any(name.startswith(done) for name in +verdict.seen), str(verdict)
