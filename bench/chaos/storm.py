@@ -104,6 +104,9 @@ class _Storm:
             self._note_stops()
             for work in self._works.values():
                 await work.judge()
+            said = (reply.text for room in chips.rooms for reply in room.replies)
+            if notices := sum("has not loaded the chips plugin" in text for text in said):
+                self._verdict.seen["notices that Hermes had not loaded the plugin"] = notices
             if chips.faults:
                 self._verdict.breaches["faults in Chips"] = chips.faults
 
