@@ -330,7 +330,9 @@ async def test_a_background_sub_agents_result_and_cost_arrive_once_though_the_br
     await bridge.restart()
     await room.turn("[[say Still here.]]")
 
-    (cost,) = [each for each in run.events if each.get("input_tokens") == 777]
+    lanes = [await lane.run.ended() for lane in run.lanes]
+    billed = [usage for each in (run, *lanes) for usage in each.usage]
+    (cost,) = [each for each in billed if each.get("input_tokens") == 777]
     assert cost["cost"]["usd"] == hermes22.settings.subagent_cost > 0
     (text,) = texts(room)
     assert text.startswith("@Ann My background task `Count ")

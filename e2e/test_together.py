@@ -1,5 +1,8 @@
 """Two agents in one room."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from chips_hermes.sandbox.waiting import until
@@ -104,11 +107,14 @@ async def overhear(room, gate):
 
 
 async def test_overheard_words_go_to_a_running_turn_and_only_then_are_marked_heard(
-    together, hermes22, model
+    chips, start_bridge, hermes22, model
 ):
-    room, gate = await together(hermes22), model.hold()
+    bridge, gate = await start_bridge(hermes22, AGENTS), model.hold()
+    room = chips.open_room("Team", await chips.agent("Ada"), await chips.agent("Rex"))
     run, aside = await overhear(room, gate)
-    await until(lambda: hermes22.posted("/steer"), "the words to be handed over")
+    with closing(sqlite3.connect(bridge.paths.database)) as state:
+        taken = "SELECT 1 FROM active_turns WHERE json_extract(body, '$.run.steering[0].taken')"
+        await until(lambda: state.execute(taken).fetchall(), "Hermes to take the words")
     assert aside.heard_by == []
 
     gate.release()

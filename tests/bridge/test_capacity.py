@@ -88,9 +88,13 @@ async def test_rooms_give_up_on_a_hermes_that_hangs_and_hold_no_place_meanwhile(
         await asked.wait()
         return health.Health(State.UNREACHABLE, "Hermes did not answer in time.")
 
-    await make_bridge(allowing(1)).start()
+    bridge = make_bridge(allowing(1))
+    await bridge.start()
+    (connection,) = bridge.parts.profiles.in_use()
+    await connection.abilities()  # No earlier check is left to vouch for it.
     monkeypatch.setattr(health, "check", time_out)
     await hermes22.stop()
+    connection.doubt()
     runs = []
     for name in "ABC":
         room = await chips.room_with_agent(name)
