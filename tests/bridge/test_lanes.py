@@ -251,3 +251,18 @@ async def test_side_turns_leave_a_place_for_a_message_and_are_erased_with_their_
     room.agents[0].delete()
     count = "SELECT count(*) FROM conversations WHERE body LIKE '%beside%'"
     await until(lambda: bridge.sql(count) == [(0,)], "the sides to be erased")
+
+
+async def test_a_call_to_another_harness_waits_out_a_chips_that_is_away(chips, bridge, room, model):
+    room.add(chips.other_agent("Claude"))
+    hold = model.hold()
+    room.say(f"{hold} [[say Done.]]", to=[chips.main])
+    run = await room.next_run()
+    await hold.reached()
+    chips.trouble.fail_requests("/v1/participants")
+    waiting = call(bridge, run.id, "agent_run", agent="Claude", task="Count")
+    await chips.until(lambda: run.lanes or waiting.done())
+    chips.others.finish(run.lanes[0], "Seven.")
+    assert (await waiting)["answer"] == "Seven."
+    hold.release()
+    await run.ended()

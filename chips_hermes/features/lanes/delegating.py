@@ -17,7 +17,7 @@ from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.runtime.task_table import Task
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.bridge.turns.sides import Sides, side_id
-from chips_hermes.chips import events, ids, text
+from chips_hermes.chips import api, events, ids, text
 from chips_hermes.chips.outgoing import LaneTask
 from chips_hermes.errors import BridgeError, ChipsError
 from chips_hermes.features.lanes.records import (
@@ -34,6 +34,7 @@ from chips_hermes.turn.state import Turn
 
 _LONGEST_TASK = 4000  # Chips's limit.
 _DEEPEST = 3
+_ASK_AGAIN_AFTER = 1.0
 _STEPS_TOLD = 100
 _STOPPED = "A person stopped this task. Do not start it again unless you are asked."
 _CALLER_GONE = "The agent that asked for this no longer waits for it, so it was stopped."
@@ -155,7 +156,7 @@ class Delegating:
             agent.id: agent.name for agent in self._directory.agents.all().values() if agent.id
         }
         if not any(key in (id_.casefold(), name.casefold()) for id_, name in known.items()):
-            for other in await self._chips.api.participants():
+            for other in await self._participants():
                 if other.kind in ("agent", "harness") and not other.removed_at:
                     known.setdefault(other.id, other.display_name)
         found = [
@@ -168,6 +169,14 @@ class Delegating:
         raise BridgeError(
             f"{cause} called {quoted(wanted)}.", text.clip(f"Name one: {listed}", 4000)
         )
+
+    async def _participants(self) -> list[events.Participant]:
+        """List who is in Chips. Waits for a Chips that is away, as the task itself would."""
+        while True:
+            await self._chips.live.wait()
+            with suppress(api.Away):
+                return await self._chips.api.participants()
+            await self._runtime.clock.sleep(_ASK_AGAIN_AFTER)
 
     def _chain_at(self, conversation: str) -> list[str]:
         """List the agent of a conversation, after each that waits for it."""
