@@ -1,6 +1,7 @@
 """The plugin's guard fails closed, in the real Hermes."""
 
 import json
+import os
 
 import pytest
 
@@ -192,3 +193,26 @@ async def test_hermess_review_of_a_session_is_under_the_dial(
         await model.heard("Review the", step=1)
         assert (run.cards, run.steps) == ([], [])
     assert memory.read_text().strip() == "otter"
+
+
+async def test_a_guarded_room_waits_for_a_gateway_that_failed_to_load_the_plugin(
+    chips, make_hermes, start_bridge, model
+):
+    hermes = await make_hermes(start=False)
+    hermes.install_plugin()
+    folder = hermes.home / "plugins" / "chips"
+    sound = (folder / "__init__.py").read_text()
+    (folder / "__init__.py").write_text("raise RuntimeError('dictionary changed size')")
+    for path in (folder / "plugin.yaml", hermes.home / "config.yaml"):
+        os.utime(path, (1e9, 1e9))
+    await hermes.start()
+    await start_bridge(hermes)
+    chips.home.say("[[run echo guarded]] [[say Ran.]]")
+    run = await chips.home.next_run()
+    await chips.until(lambda: "failed to load the chips plugin" in "".join(run.thinking))
+    assert model.requests == []
+    (folder / "__init__.py").write_text(sound)
+    await hermes.stop()
+    await hermes.start()
+    (await run.next_card()).approve()
+    assert (await run.ended()).reply == "Ran."

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.hermes.settings import Settings
 
 NAME = "chips"
 MANIFEST = "plugin.yaml"
@@ -36,4 +37,25 @@ def loaded(profile: Profile, pid: int | None) -> bool:
             changed = max(path.stat().st_mtime for path in place.glob("*.py"))
             if (place / "turns" / f"{pid}.loaded").stat().st_mtime >= changed:
                 return True
+    return False
+
+
+def failed_to_load(profile: Profile, pid: int | None) -> bool:
+    """Say whether the gateway was started with the plugin in place and on, and yet lacks it."""
+    home = profile.gateway_home
+    if not (home and pid) or (folder(home) / "turns" / f"{pid}.loaded").exists():
+        return False
+    import psutil
+
+    settings = Settings(home)
+    listed = [settings.value("plugins", name) for name in ("enabled", "disabled")]
+    enabled, disabled = (isinstance(names, list) and NAME in names for names in listed)
+    if not enabled or disabled or settings.isolates_plugins:
+        return False
+    with suppress(OSError, psutil.Error):
+        ready = max(
+            path.stat().st_mtime for path in (folder(home) / MANIFEST, home / "config.yaml")
+        )
+        # A process's start is known only to about a second.
+        return psutil.Process(pid).create_time() > ready + 1
     return False

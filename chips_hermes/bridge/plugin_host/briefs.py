@@ -6,7 +6,7 @@ from chips_hermes.bridge.directory.profiles import Profiles
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.dial import Dial
-from chips_hermes.bridge.inbound.guard import Mode, strictest
+from chips_hermes.bridge.inbound.guard import EVERYTHING, Mode, strictest
 from chips_hermes.bridge.outbox.outbox import Outbox
 from chips_hermes.bridge.plugin_host.server import PluginServer
 from chips_hermes.bridge.runtime.services import Runtime
@@ -14,6 +14,7 @@ from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips import ids
 from chips_hermes.errors import ConfigError, HermesError
 from chips_hermes.hermes import briefs, plugin
+from chips_hermes.hermes.client import Away
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.store.table import BadRecord
 from chips_hermes.turn.state import Turn, mark_of
@@ -75,6 +76,7 @@ class Briefs:
     async def _leave(self, conversation: str) -> dict[str, object]:
         if not self._is_installed(conversation):
             return {}
+        self._require_the_guard(conversation)
         await self._server.listen()
         self._clear_unused()
         if turn := self._turns.current(conversation):
@@ -88,6 +90,17 @@ class Briefs:
                     "Check its owner and the disk, or remove the plugin: chips-hermes setup --undo",
                 ) from None
         return {}
+
+    def _require_the_guard(self, conversation: str) -> None:
+        """Hold a turn that the plugin should guard, on a gateway whose loading of it failed."""
+        connection = self._workplaces.connection_in(conversation)
+        if plugin.failed_to_load(connection.profile, connection.health.pid):
+            guard = self._dial.guard(self._conversations[conversation])
+            if guard.held.level not in (None, EVERYTHING) or guard.needs_a_person(flagged=True):
+                raise Away(
+                    "Hermes failed to load the chips plugin, which guards this room.",
+                    "Run on the bridge's machine: chips-hermes gateway restart",
+                )
 
     def _brief(self, conversation: str, turn: Turn) -> briefs.Fields:
         agent, space = self._workplaces.context(conversation), self._space(conversation)
