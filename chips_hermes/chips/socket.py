@@ -122,10 +122,12 @@ class Socket:
             raise outcome
         return outcome or {}
 
-    def settle(self, key: object, outcome: ChipsError | dict[str, Any] | None = None) -> None:
+    def settle(
+        self, key: object, failure: ChipsError | None = None, ack: dict[str, Any] | None = None
+    ) -> None:
         answer = self._answers.get(key) if isinstance(key, str) else None
         if answer and not answer.done():
-            answer.set_result(outcome)
+            answer.set_result(failure or ack)
 
     async def _converse(self, listener: Listener, accepts: Sequence[str]) -> None:
         url = self._credentials.url
@@ -174,7 +176,7 @@ class Socket:
                 case {"frame": "events", "events": list(events)}:
                     self._hand_on(events, listener, replay)
                 case {"frame": "ack"}:
-                    self.settle(frame.get("idempotency_key"), frame)
+                    self.settle(frame.get("idempotency_key"), ack=frame)
                 case {"frame": "error", "idempotency_key": str(key)}:
                     self.settle(key, _failure(frame))
                 case {"frame": "error"}:

@@ -56,6 +56,7 @@ class Client:
         self.http = http_client(profile.url, profile.key)
         self.name = f"Hermes at {urlsplit(profile.gateway).netloc}"
         self.clock_lead = 0.0  # How far its clock is ahead of this machine's.
+        self.streams = 0  # How many runs' streams are being read.
 
     def use(self, profile: Profile) -> None:
         """Send the profile's new key from now on. Requests and streams under way go on."""

@@ -1,7 +1,8 @@
 """Reads a run's event stream, once, for as long as it lasts."""
 
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
@@ -36,13 +37,22 @@ class _Metered(httpx.AsyncByteStream):
         await self._stream.aclose()
 
 
+@contextmanager
+def _counted(client: Client) -> Iterator[None]:
+    client.streams += 1
+    try:
+        yield
+    finally:
+        client.streams -= 1
+
+
 async def read(client: Client, run: str, after: int | None) -> AsyncGenerator[dict[str, Any], None]:
     """Each event's fields. Nothing, if Hermes no longer has the stream. Raises Away."""
     headers = {"Accept-Encoding": "identity"}
     if after is not None:
         headers["Last-Event-ID"] = str(after)
     route = runs.path(run, "/events")
-    with client.reaching():
+    with client.reaching(), _counted(client):
         async with client.http.stream("GET", route, headers=headers, timeout=_TIMEOUT) as response:
             if not (response.is_success and isinstance(response.stream, httpx.AsyncByteStream)):
                 return

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import shlex
 import time
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import commands, policy
+from . import policy
 from .participants import Person
 from .wire import Json, Refused, given, timestamp, units
 
@@ -51,8 +50,7 @@ class Card(_Ask):
         super().__init__(run, event)
         self.id: str = event["approval_id"]
         self.kind: str = event["action"]["kind"]
-        command = commands.command_of(event["action"])
-        self.command = shlex.join(command) if isinstance(command, list) else command
+        self.command = policy.command_of(event)
         self.lasts: str | None = event.get("lasts")  # Words on the card, which change no choice.
         self.approvers: list[str] = event["approvers"]
         self.risk: list[str] = event["risk"]
@@ -167,10 +165,11 @@ class Card(_Ask):
         return role_here is not None and "guest" not in (role_here, person.role)
 
     def put_to_policy(self) -> None:
-        if verdict := self.run.agent.harness.policy.decide(self.event, self.run):
-            decision = "approved" if verdict[0] == "allow" else "denied"
+        run, workspace = self.run, self._workspace
+        cap, policy = workspace.autonomy_cap, run.agent.harness.policy
+        if ruled := policy.decide(self.event, run.id, cap, workspace.rules, run.agent.id):
             key = {"idempotency_key": f"{self.id}-policy"}
-            self.resolve("rule", None, {"decision": decision, "reason": verdict[1]} | key)
+            self.resolve("rule", None, {"decision": ruled[0], "reason": ruled[1]} | key)
 
     def must_be_settleable(self, event: Json) -> None:
         """What a harness may say of its own ask."""

@@ -5,6 +5,7 @@ The reasons are in Chips's own form, since only they tell a harness what answere
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -15,7 +16,6 @@ from .wire import Json, Refused, given, timestamp
 
 if TYPE_CHECKING:
     from .participants import Person
-    from .run import Run
 
 Verdict = tuple[str, str]  # "allow", "ask" or "deny", and why.
 
@@ -36,6 +36,11 @@ def matters(ask: Json) -> bool:
     return bool(flagged or _HOT_RISKS.intersection(ask["risk"]))
 
 
+def command_of(ask: Json) -> str | None:
+    command = commands.command_of(ask["action"])
+    return command if command is None or isinstance(command, str) else shlex.join(command)
+
+
 def why_answered_once(ask: Json) -> str | None:
     """Say why an ask takes neither This session nor Always, whoever would keep the answer."""
     if matters(ask):
@@ -45,18 +50,23 @@ def why_answered_once(ask: Json) -> str | None:
     return f"A command {why} is answered once." if why else None
 
 
-def rules_from(ask: Json, decision: str, by: Person, scope: str) -> list[Json]:
+def rules_from(
+    ask: Json, decision: str, by: Person | None = None, scope: str = "always"
+) -> list[Json]:
     """Make the rules of a standing answer: one for each part's start, or one for the whole kind."""
     action, now = ask["action"], timestamp()
     flags = given(external=action.get("external"), irreversible=action.get("irreversible"))
-    reason = f"{by.name} said always, on" if scope == "always" else "decided for this session at"
+    reason = (
+        f"{by.name if by else 'Someone'} said always, on"
+        if scope == "always"
+        else "decided for this session at"
+    )
     rule = {
         "match": action["kind"],
         "decision": "deny" if decision == "denied" else "allow",
         "reason": f"{reason} {now}",
-        "made_by": by.id,
         "made_at": now,
-    }
+    } | given(made_by=by and by.id)
     command = commands.command_of(action)
     if command is None:
         return [rule | {"when": flags}]
@@ -108,29 +118,36 @@ class Policy:
         self._announced = self.chips_rules
         return self.wire() | {"chips_rules": self.chips_rules}
 
-    def decide(self, ask: Json, run: Run) -> Verdict | None:
-        """Give Chips's own answer to an ask, or None when a person must answer."""
-        workspace = run.room.workspace
-        if not self.is_on(workspace.rules):
+    def decide(
+        self,
+        ask: Json,
+        session: str,
+        cap: int,
+        workspace_rules: Sequence[Json] = (),
+        agent: str = "",
+    ) -> tuple[str, str] | None:
+        """Give Chips's own answer, `approved` or `denied`, and why. None leaves it to a person."""
+        if not self.is_on(workspace_rules):
             return None
-        level = min(self.level(run.room.id), workspace.autonomy_cap)
-        may_allow = level >= 1 and workspace.autonomy_cap >= 2
+        room = ask["space_id"]
+        level = min(self.level(room), cap)
+        may_allow = level >= 1 and cap >= 2
+        standing = [*self.rules.get(room, []), *self.rules.get(None, [])]
+        rules = self.session_rules.get(session, []) + standing
         verdict = (
-            _by_rules(workspace.rules, ask, "the workspace", may_allow=True)
-            or _by_rules(self._rules_for(run), ask, _HARNESS, may_allow)
-            or (self._by_hold(ask, run) if may_allow else None)
+            _by_rules(workspace_rules, ask, "the workspace", may_allow=True)
+            or _by_rules(rules, ask, _HARNESS, may_allow)
+            or (self._by_hold(ask, agent) if may_allow else None)
             or _by_level(level, ask)
         )
-        return None if verdict is None or verdict[0] == "ask" else verdict
+        if verdict is None or verdict[0] == "ask":
+            return None
+        return "approved" if verdict[0] == "allow" else "denied", verdict[1]
 
-    def _rules_for(self, run: Run) -> list[Json]:
-        standing = [*self.rules.get(run.room.id, []), *self.rules.get(None, [])]
-        return self.session_rules.get(run.id, []) + standing
-
-    def _by_hold(self, ask: Json, run: Run) -> Verdict | None:
+    def _by_hold(self, ask: Json, agent: str) -> Verdict | None:
         if _is_left_to_a_person(ask):
             return None
-        held = self.held_yeses.get((run.room.id, run.agent.id))
+        held = self.held_yeses.get((ask["space_id"], agent))
         if held is not None and _has_time_left(held) and not matters(ask):
             return "allow", f"allowed by a person until {held.get('until', 'they stop it')}"
         if (

@@ -35,7 +35,7 @@ class Step:
     """All that the `step.log` events of one step said, the later over the earlier."""
 
     id: str
-    status: str = "planned"  # Then "started", "done" or "failed".
+    status: str = "started"  # Or "planned", "done" or "failed".
     title: str = ""
     tool: str = ""
     kind: str = ""
@@ -242,5 +242,5 @@ class Run:
         """Replace every step that has not ended, even one in progress."""
         self._steps = {step.id: step for step in self.steps if step.status in ("done", "failed")}
         for row in plan:
-            step = Step(row["step_id"], title=row["title"], planned=True)
+            step = Step(row["step_id"], "planned", row["title"], planned=True)
             self._steps.setdefault(step.id, step)

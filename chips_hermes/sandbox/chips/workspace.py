@@ -45,16 +45,16 @@ class Limits:
     ping: float = 20
     silence: float = 60
     frames_behind: int = 1000
-    log_page: int = 500
     join_poll: int = 3
     change_answer: float = 60
     attachment_bytes: int = 100 * 1024 * 1024
-    project_bytes: int = 1024 * 1024 * 1024  # With its history.
     upload_slot: float = 900
     signed_url: float = 600
     talk_stop: int = 16  # Messages between agents: noted from half of this, warned from this,
     talk_hold: int = 48  # and held from this.
     job_usd: float = 3
+    log_page: int = 500
+    project_bytes: int = 1024 * 1024 * 1024  # With its history.
     quiet_turn: float = 600  # A run that says nothing for this long stops counting as working.
 
 

@@ -21,11 +21,11 @@ class Scene:
     shows: str
     line: str
     script: str | Callable[[Request], str] | None = None
-    cue: str = ""  # The words at which the model plays the script, if they are not `line`.
     answer: str | None = None  # What the tour types at the scene's card or question.
     stop: bool = False  # The tour stops the turn at its first step.
-    says: str = ""  # What the room must be told.
     files: int = 0  # How many must come back.
+    cue: str = ""  # The words at which the model plays the script, if they are not `line`.
+    says: str = ""  # What the room must be told.
     pushes: bool = False  # Its reply must come with a commit, so it needs git.
 
 
