@@ -134,3 +134,26 @@ async def test_one_agent_reviews_another_across_a_crash_and_no_other_chat_has_th
     outside, inside = await model.heard("An outsider speaks"), model.requests[0]
     assert "agent_run" in inside.tools + inside.deferred_tools
     assert "agent_run" not in json.dumps(outside.body["tools"])
+
+
+async def test_a_sub_agent_that_began_unheard_and_died_with_hermes_gets_its_lane(
+    chips, make_hermes, start_bridge, model
+):
+    hermes = await make_hermes(start=False)
+    hermes.install_plugin()
+    await hermes.start()
+    bridge = await start_bridge(hermes, capabilities=ALL_BUT_THE_DIAL)
+    before, within, after = model.hold(), model.hold(), model.hold()
+    goal = f"[[run echo counted]] {within} [[say Never.]]"
+    chips.home.say(f"{before} {tool('delegate_task', goal=goal)} {after} [[say Never.]]")
+    run = await chips.home.next_run()
+    await before.reached()
+    await bridge.kill()
+    before.release()
+    await within.reached()
+    await hermes.kill()
+    await hermes.start()
+    await bridge.start()
+    assert (await run.ended()).state == "failed"
+    (lane,) = await chips.home.until(lambda: chips.home.lanes)
+    assert "turn that started it failed" in (await lane.run.ended()).error

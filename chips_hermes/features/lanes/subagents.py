@@ -1,7 +1,8 @@
 """Shows each sub-agent as a lane, with its own steps and cost. It may outlive its turn."""
 
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
@@ -17,6 +18,7 @@ from chips_hermes.errors import HermesError
 from chips_hermes.features.lanes.records import SUBAGENTS, Subagent
 from chips_hermes.hermes import calls, history, sessions
 from chips_hermes.hermes import plugin_events as plugin
+from chips_hermes.hermes.client import Refused
 from chips_hermes.hermes.events import Event, Spent, SubagentDone, SubagentStarted
 from chips_hermes.store.table import Table
 from chips_hermes.turn import costs, inputs, steps
@@ -26,6 +28,7 @@ from chips_hermes.turn.transition import Transition
 _WELL = ("completed", "ok", "success")
 _SOONEST, _LATEST = 1, 60
 _SILENT_AT_MOST = 3600
+_WITH_ITS_LEAD = SubagentDone(status="failed", summary="The turn that started it failed.")
 _LOST = "Hermes has shown no sign of this sub-agent for an hour. It may have gone down."
 
 
@@ -34,6 +37,18 @@ class Watch(Task):
     work = "Following a sub-agent"
     conversation: str
     session: str
+
+
+class FindMissed(Task):
+    """Looks for the sub-agents of a turn that failed with some of its events unheard."""
+
+    kind = "lanes.find_missed"
+    work = "Looking for a failed turn's sub-agents"
+    conversation: str
+    session: str
+    turn: str
+    between: tuple[float, float]
+    billed: bool  # The turn has their cost.
 
 
 class Subagents:
@@ -57,6 +72,7 @@ class Subagents:
             session for session, subagent in self._open.all().items() if subagent.metered
         }
         runtime.tasks.register(Watch, self._watch)
+        runtime.tasks.register(FindMissed, self._find_missed)
         runtime.hooks.subagents.append(self._hear)
         runtime.hooks.finishers.append(self)
         runtime.hooks.turn_ended["lanes.subagents"] = self._on_turn_ended
@@ -75,21 +91,18 @@ class Subagents:
 
     async def finish(self, conversation: str, turn: Turn) -> None:
         """Show from their sessions the sub-agents of which no stream or plugin told."""
-        client = self._workplaces.connection_in(conversation).client
-        session = turn.session or self._conversations[conversation].session
         try:
-            found = await sessions.subagents(client, session, turn.run.asked_at)
-            untold = [child for child in found if not self._has_lane(conversation, child.id)]
-            read = [(child, await sessions.peek(client, child.id)) for child in untold]
+            session = self._session_of(conversation, turn)
+            read = await self._untold(conversation, session, turn.run.asked_at)
         except HermesError:
             if turn.run.watched:
                 raise
             return  # There may well be none, and the reply is not to wait for that.
         with self._runtime.db.transaction():
             for child, messages in read:
-                asked = next((each for each in messages if each.get("role") == "user"), {})
-                began = SubagentStarted(child_session_id=child.id, goal=history.text_of(asked))
-                if (subagent := self._begin(conversation, turn, began)) is None:
+                if (
+                    subagent := self._begin(conversation, turn, _start_of(child, messages))
+                ) is None:
                     continue
                 if turn.run.watched or child.end_reason or history.answer_in(messages):
                     subagent.told = turn.run.subagents_metered  # Then the turn has its cost.
@@ -99,6 +112,32 @@ class Subagents:
                     self._open.put(subagent.session, subagent)
                     self._look_at(subagent)
             self._turns.feed(conversation, inputs.SubagentsBilled(), turn.id)
+
+    async def _find_missed(self, task: FindMissed) -> None:
+        with suppress(Refused):
+            read = await self._untold(task.conversation, task.session, *task.between)
+            with self._runtime.db.transaction():
+                for child, messages in read:
+                    lead, began = Turn(id=task.turn, entry=0), _start_of(child, messages)
+                    if subagent := self._begin(task.conversation, lead, began, is_led=False):
+                        subagent.told = task.billed
+                        if history.answer_in(messages) is None:
+                            subagent.done = _WITH_ITS_LEAD
+                        self._end_as_recorded(subagent, child, messages)
+
+    async def _untold(
+        self, conversation: str, session: str, since: float, until: float = math.inf
+    ) -> list[tuple[sessions.Session, list[sessions.Message]]]:
+        """Read the sub-agents that a session started in this time, and that have no lane."""
+        client = self._workplaces.connection_in(conversation).client
+        return [
+            (child, await sessions.peek(client, child.id))
+            for child in await sessions.subagents(client, session, since)
+            if child.started_at <= until and not self._has_lane(conversation, child.id)
+        ]
+
+    def _session_of(self, conversation: str, turn: Turn) -> str:
+        return turn.session or self._conversations[conversation].session
 
     def _hear(self, conversation: str, turn_id: str, event: Event) -> Event:
         turn = self._turns.current(conversation)
@@ -116,7 +155,10 @@ class Subagents:
             return event.model_copy(update=marks)
         return event
 
-    def _begin(self, conversation: str, turn: Turn, began: SubagentStarted) -> Subagent | None:
+    def _begin(
+        self, conversation: str, turn: Turn, began: SubagentStarted, *, is_led: bool = True
+    ) -> Subagent | None:
+        """Open a lane. Chips takes none under a run that has ended, so a late one is not led."""
         session = began.child_session_id
         run = _run_of(conversation, session)
         if not session or turn.stopped or self._has_lane(conversation, session):
@@ -132,7 +174,8 @@ class Subagents:
             moved_at=self._clock.now(),
         )
         goal = began.goal.strip() or "A part of the work"
-        self._lanes.open(conversation, run, lead=turn.id, goal=goal, label="Sub-agent")
+        lead = turn.id if is_led else None
+        self._lanes.open(conversation, run, lead=lead, goal=goal, label="Sub-agent")
         with self._showing(subagent) as lane:
             lane.run.plugin_active = True
             lane.send(RunStarted, "started", goal=goal)
@@ -172,12 +215,21 @@ class Subagents:
                 return done.model_copy(update={"in_lane": True})
         return done
 
-    def _on_turn_ended(self, _: str, turn: Turn) -> None:
+    def _on_turn_ended(self, conversation: str, turn: Turn) -> None:
+        run = turn.run
+        if run.failure and run.asked_at and not (run.watched or turn.stopped or turn.unannounced):
+            missed = FindMissed(
+                conversation=conversation,
+                session=self._session_of(conversation, turn),
+                turn=turn.id,
+                between=(run.asked_at, self._clock.now()),
+                billed=run.subagents_metered or run.delegated,
+            )
+            self._runtime.tasks.add(missed, f"subagents:{conversation}")
         may_lead = turn.tools or not turn.run.watched
         for subagent in self._open.where("lead", turn.id) if may_lead else ():
             if turn.run.failure and not subagent.done:
-                cut = SubagentDone(status="failed", summary="The turn that started it failed.")
-                self._end(subagent, cut)
+                self._end(subagent, _WITH_ITS_LEAD)
             else:
                 self._look_at(subagent)
 
@@ -264,6 +316,11 @@ class Subagents:
         yield lane
         self._outbox.send(subagent.conversation, *lane.events)
         self._open.put(subagent.session, subagent)
+
+
+def _start_of(child: sessions.Session, messages: list[sessions.Message]) -> SubagentStarted:
+    asked = next((each for each in messages if each.get("role") == "user"), {})
+    return SubagentStarted(child_session_id=child.id, goal=history.text_of(asked))
 
 
 def _run_of(conversation: str, session: str) -> str:
