@@ -88,3 +88,18 @@ async def test_a_pause_before_the_first_answer_keeps_the_request(room, model):
     hold.release()
     assert (await run.ended()).reply == "Seven."
     assert "Count the geese" in told.text
+
+
+async def test_a_stop_while_paused_ends_the_turn_without_a_word(
+    chips, plugged_hermes, start_bridge, model
+):
+    await start_bridge(plugged_hermes)
+    room, hold = chips.home, model.hold()
+    run = await begin(room, f"{tool('read_file', path='none')} {hold} [[say Never.]]")
+    await hold.reached()
+    run.pause()
+    await room.until(lambda: len(run.usage) > 1 or model.hold(hold.name).release())
+    run.stop()
+    assert (await room.turn("[[say Next.]]")).reply == "Next."
+    assert [reply.text for reply in room.replies][1:] == ["Next."]
+    assert "was stopped" in model.find("[[say Next.]]")[0].message

@@ -176,7 +176,9 @@ class Briefs:
                 briefs.amend(profile, name, _WITHDRAWN)
 
     def _warn_if_unguarded(self, conversation: str, turn: Turn, profile: Profile) -> None:
-        unseen = turn.tools and turn.run.watched and not (turn.run.plugin_active or turn.resumed)
+        unseen = (
+            turn.run.calls and turn.run.watched and not (turn.run.plugin_active or turn.resumed)
+        )
         in_codex = self._profiles.connection(profile).hands_turns_to_codex
         if (unseen or in_codex) and conversation not in self._warned:
             level, _ = self._dial.setting(self._space(conversation))

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 from chips_hermes.sandbox import consent
@@ -142,12 +143,18 @@ class Agent:
     async def _use_all(self, calls: list[Call], ids: list[str]) -> None:
         """Hermes runs commands one by one, even those of one step."""
         if all(call.name in consent.TOOLS for call in calls):
-            await asyncio.gather(*map(self._use, calls, ids))
+            uses: list[asyncio.Future[None]] = []
+            for call, call_id in zip(calls, ids, strict=True):
+                uses.append(asyncio.ensure_future(self._use(call, call_id, uses[-1:])))
+            await asyncio.gather(*uses)
         else:
             for call, call_id in zip(calls, ids, strict=True):
                 await self._use(call, call_id)
 
-    async def _use(self, call: Call, call_id: str) -> None:
+    async def _use(
+        self, call: Call, call_id: str, after: Sequence[asyncio.Future[None]] = ()
+    ) -> None:
+        """Make a call. Results are recorded in the order of their calls, so after `after`."""
         preview = call.arguments.get(_PREVIEWED.get(call.name, "path"))
         self._run.emit_step("tool.started", call_id, tool=call.name, preview=preview)
         began = time.monotonic()
@@ -166,7 +173,10 @@ class Agent:
             )
 
         try:
-            finish(await self._result_of(call))
+            result = await self._result_of(call)
+            if after:
+                await asyncio.wait(after)
+            finish(result)
         except asyncio.CancelledError:
             abandoned = (
                 f"[Tool execution cancelled — {call.name} was abandoned: explicit stop requested]"
