@@ -62,7 +62,7 @@ class Child:
 
     def close(self) -> None:
         self._family.update(_descendants(self._root))
-        _kill(self._family)
+        _kill([self._root, *self._family])  # It first, or it could act on the death of a child.
         self._process.wait()
         self._watcher.kill()
         self._watcher.communicate()

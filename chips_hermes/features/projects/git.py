@@ -59,6 +59,8 @@ class Result:
 
     @property
     def complaint(self) -> str:
+        if not self.errors.strip():
+            return "it was killed." if self.code < 0 else f"it ended with code {self.code}."
         lines = (line for line in self.errors.splitlines() if not line.startswith("warning:"))
         return text.in_brief(" ".join(lines), 400).rstrip(".") + "."
 
