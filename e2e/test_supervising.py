@@ -1,5 +1,8 @@
 """What a person sees of an agent's work and does to it, with the plugin and without."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL, Refused
@@ -93,12 +96,14 @@ async def test_a_pause_before_the_first_answer_keeps_the_request(room, model):
 async def test_a_stop_while_paused_ends_the_turn_without_a_word(
     chips, plugged_hermes, start_bridge, model
 ):
-    await start_bridge(plugged_hermes)
+    bridge = await start_bridge(plugged_hermes)
     room, hold = chips.home, model.hold()
     run = await begin(room, f"{tool('read_file', path='none')} {hold} [[say Never.]]")
     await hold.reached()
     run.pause()
-    await room.until(lambda: len(run.usage) > 1 or model.hold(hold.name).release())
+    with closing(sqlite3.connect(bridge.paths.database)) as state:
+        holding = "SELECT 1 FROM active_turns WHERE json_extract(body, '$.run.index') = 1"
+        await until(lambda: state.execute(holding).fetchall(), "its run to have stopped")
     run.stop()
     assert (await room.turn("[[say Next.]]")).reply == "Next."
     assert [reply.text for reply in room.replies][1:] == ["Next."]
