@@ -57,9 +57,12 @@ class Verdict:
     ) -> None:
         """Count a room's errands. `level` is where its dial stands, if that is in force."""
         abandoned = set()  # Their runs went on beside the next turn's, so in no order.
+        # The model repeats a tool's result, which quotes whatever its turn has overheard.
+        lines = (line for reply in room.replies for line in reply.text.splitlines())
+        said = [line for line in lines if not line.startswith("> ")]
         for errand in errands:
             runs = [run for run in room.runs if run.goal.startswith(errand.name)]
-            replies = sum(reply.text.count(errand.name) for reply in room.replies)
+            replies = sum(line.count(errand.name) for line in said)
             ran = [call for call in marks if call.errand == errand.number]
             marked = len(ran)
             story = f"{errand.name} {errand.kind}, {marked} marks, {runs}"
