@@ -41,10 +41,20 @@ def in_brief(text: str, limit: int) -> str:
     return clip(one_line(clean(text)), limit)
 
 
+def code(text: object, limit: int = 300) -> str:
+    """Show a name or a path as it is, in a code span. It addresses nobody."""
+    shown = in_brief(str(text), limit).replace("`", "'").replace("@", "＠")
+    return f"`{shown}`"
+
+
+def plain(text: str, limit: int) -> str:
+    """Show a line of anyone's prose, in which nothing is Markdown or a mention."""
+    return re.sub(r"[\\`*_\[\]<>]", r"\\\g<0>", in_brief(text, limit)).replace("@", "＠")
+
+
 def file_name(name: str) -> str:
     """For the bridge's own words about a file. Its name stays text, and addresses nobody."""
-    shown = in_brief(name, 300).replace("`", "'").replace("@", "＠")
-    return f"`{shown}`"
+    return code(name)
 
 
 def is_pass(text: str) -> bool:

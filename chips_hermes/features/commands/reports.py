@@ -12,8 +12,8 @@ from chips_hermes.bridge.directory.records import Conversation
 from chips_hermes.bridge.directory.workplaces import AgentContext, Workplaces
 from chips_hermes.bridge.inbound.commands import Call
 from chips_hermes.bridge.turns.driver import TurnDriver
+from chips_hermes.chips.text import code, plain
 from chips_hermes.errors import BridgeError, HermesError
-from chips_hermes.features.commands.listing import code, plain
 from chips_hermes.features.commands.settings import Settings
 from chips_hermes.hermes import plugin, sessions
 from chips_hermes.hermes.sessions import Session

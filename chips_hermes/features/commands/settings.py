@@ -5,8 +5,8 @@ from typing import Any
 from chips_hermes.bridge.control.server import ControlServer
 from chips_hermes.bridge.inbound.commands import Call
 from chips_hermes.bridge.runtime.config import RuntimeConfig
+from chips_hermes.chips.text import code
 from chips_hermes.errors import BridgeError, HermesError
-from chips_hermes.features.commands.listing import code
 
 _NO_FOCUS = "I cannot choose what a summary keeps. Send `!compress` with no other words."
 

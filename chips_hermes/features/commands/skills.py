@@ -6,8 +6,8 @@ from contextlib import suppress
 from chips_hermes.bridge.directory.records import Conversations
 from chips_hermes.bridge.directory.workplaces import Workplaces
 from chips_hermes.bridge.inbound.commands import NEW, Call, RoomCommands
+from chips_hermes.chips.text import code, plain
 from chips_hermes.errors import HermesError
-from chips_hermes.features.commands.listing import code, plain
 from chips_hermes.hermes import skills
 from chips_hermes.hermes.skills import Skill
 from chips_hermes.turn import invocation

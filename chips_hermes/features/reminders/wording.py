@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
-from chips_hermes.chips.text import clean, clip, one_line
+from chips_hermes.chips.text import clean, clip, code
 from chips_hermes.turn import prompt
 
 LATE = 300
@@ -67,7 +67,7 @@ def result(who: Listener, name: str, words: str, at: float, now: float) -> str:
 
 
 def failure(who: Listener, name: str, reason: str, at: float, *, repeats: bool) -> str:
-    why = f"The reason: {_code(reason, _SHORT_REASON)}."
+    why = f"The reason: {code(reason, _SHORT_REASON)}."
     if not reason.strip():
         why = "It came to no answer."
     then = (
@@ -101,7 +101,7 @@ def paused_by_a_new_link(name: str, job: str) -> str:
     return (
         f"I have paused {_job(name)}. It was made in a room from before this bridge's new link, "
         "where I can no longer post. Ask me for it again if you still want it. To delete the old "
-        f"one, ask me to remove the job {_code(job, 80)}."
+        f"one, ask me to remove the job {code(job, 80)}."
     )
 
 
@@ -142,7 +142,7 @@ def unreadable(who: Listener, name: str) -> str:
 
 
 def finding(goal: str, words: str, *, failed: bool) -> str:
-    about = f" {_code(goal, 100)}" if goal.strip() else ""
+    about = f" {code(goal, 100)}" if goal.strip() else ""
     return f"My background task{about} {'failed' if failed else 'has ended'}:\n\n{words}"
 
 
@@ -159,10 +159,4 @@ def never_reported(who: Listener, since: float) -> str:
 
 
 def _job(name: str) -> str:
-    return f"the job {_code(name, 80)}" if name.strip() else "a job"
-
-
-def _code(text: str, limit: int) -> str:
-    """Quote text so that it is neither Markdown nor a mention, whatever it holds."""
-    plain = one_line(clean(text)).replace("`", "'").replace("@", "＠")
-    return f"`{clip(plain, limit)}`"
+    return f"the job {code(name, 80)}" if name.strip() else "a job"

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 
 from chips_hermes.base.display import printable, quoted
-from chips_hermes.chips.text import clean, in_brief
+from chips_hermes.chips.text import clean, code, in_brief, plain
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.workflows import engine
 from chips_hermes.features.workflows.design import NO, Design, Node
@@ -37,10 +37,10 @@ class _RoomVoice(Voice):
     prefix = "!workflow"
 
     def plain(self, text: str, limit: int = 1000) -> str:
-        return re.sub(r"[\\`*_\[\]<>]", r"\\\g<0>", in_brief(text, limit)).replace("@", "＠")
+        return plain(text, limit)
 
     def code(self, text: str) -> str:
-        return "`" + in_brief(text, 500).replace("`", "'").replace("@", "＠") + "`"
+        return code(text, 500)
 
     def block(self, text: str) -> str:
         fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 3)
