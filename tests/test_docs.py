@@ -1,0 +1,77 @@
+"""Every link in the project's pages, and every page that its code names, leads somewhere."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from markdown_it import MarkdownIt
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = sorted(
+    page
+    for pattern in ("*.md", "docs/**/*.md", "bench/**/*.md", "web/*.md")
+    for page in ROOT.glob(pattern)
+)
+
+
+def tokens(page):
+    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def links(page):
+    for block in tokens(page):
+        for token in block.children or ():
+            if token.type == "link_open":
+                yield token.attrs["href"]
+            elif token.type == "image":
+                yield token.attrs["src"]
+
+
+def anchors(page):
+    """Name each heading as GitHub does, with a number after a name that comes again."""
+    blocks, seen = tokens(page), Counter()
+    for index, block in enumerate(blocks):
+        if block.type == "heading_open":
+            words = "".join(token.content for token in blocks[index + 1].children)
+            name = re.sub(r"[^\w\- ]", "", words.lower()).replace(" ", "-")
+            yield f"{name}-{seen[name]}" if seen[name] else name
+            seen[name] += 1
+
+
+def targets(page):
+    """Give each link to a file of the project, with that file and the anchor in it."""
+    for link in links(page):
+        url = urlsplit(link)
+        if not url.scheme:
+            file = (page.parent / unquote(url.path)).resolve() if url.path else page
+            yield link, file, unquote(url.fragment)
+
+
+def dead_links(page):
+    return [
+        link
+        for link, file, anchor in targets(page)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_a_page_has_no_dead_link(page):
+    assert dead_links(page) == []
+
+
+def test_a_missing_page_picture_or_heading_is_a_dead_link(tmp_path):
+    (tmp_path / "other.md").write_text("# Other\n\n## `keep`, and its files\n")
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# Here\n\n[a](#here) [b](other.md#keep-and-its-files) [c](https://example.org/x)\n\n"
+        "| A |\n| --- |\n| [d](gone.md) ![e](gone.png) [f](other.md#gone) [g](#other) |\n"
+    )
+    assert dead_links(page) == ["gone.md", "gone.png", "other.md#gone", "#other"]
+
+
+def test_the_readme_links_to_every_page():
+    linked = {file for _, file, _ in targets(ROOT / "README.md")}
+    assert set(ROOT.glob("docs/**/*.md")) - linked == set()
