@@ -16,12 +16,12 @@ from chips_hermes.base.display import printable, quoted, shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import REMOVED, AgentStatus, Kind, State
 from chips_hermes.bridge.control import client
-from chips_hermes.cli import advice, running_bridge, status, turns
+from chips_hermes.cli import advice, status, turns
 from chips_hermes.cli.local_hermes import read_config
 from chips_hermes.config import MOST_AGENTS, Agent, Config, locate
 from chips_hermes.errors import BridgeError, ConfigError, HermesError
 from chips_hermes.hermes.health import Health
-from chips_hermes.startup import agent_keys, config_edit, profiles, progress
+from chips_hermes.startup import agent_keys, config_edit, profiles, progress, running_bridge
 from chips_hermes.startup.preflight import check_folder
 
 JOIN_WITHIN = 15.0

@@ -10,6 +10,7 @@ from chips_hermes import __version__
 from chips_hermes.cli import workflow_parser
 
 _LINK = "a join link from Chips; CHIPS_JOIN_LINK is safer, since other users can see this in ps"
+_LAST_PORT = 65535
 _CONFIG = "the config file (default: ~/.chips-hermes/config.json)"
 
 
@@ -81,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     command("logs", "logs.run", "show the end of the log").add_argument(
         "-f", "--follow", action="store_true", help="go on showing new lines"
     )
+    _add_address(command("panel", "panel.run", "see and run it all from a browser"))
     _add_ps(command("ps", "ps.run", "list the processes that agents started", json="print JSON"))
     command(
         "gateway",
@@ -99,6 +101,13 @@ def _parser() -> argparse.ArgumentParser:
         yes="with --purge, do not ask",
     )
     return parser
+
+
+def _add_address(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--port", type=port, metavar="N", help="the panel's port (default: 9120, or a free one)"
+    )
+    parser.add_argument("--no-open", action="store_true", help="do not open a browser")
 
 
 def _add_agents(agents: argparse.ArgumentParser) -> None:
@@ -152,3 +161,9 @@ def _path(text: str) -> Path:
     except (RuntimeError, OSError):
         raise argparse.ArgumentTypeError("not a usable path") from None
     return path
+
+
+def port(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 5 and int(text) <= _LAST_PORT):
+        raise argparse.ArgumentTypeError(f"give a number from 0 to {_LAST_PORT}")
+    return int(text)

@@ -10,8 +10,8 @@ from typing import Any
 from chips_hermes.base.display import printable, shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import REMOVED, Kind, State
-from chips_hermes.cli import advice, running_bridge, turns
-from chips_hermes.startup import progress
+from chips_hermes.cli import advice, turns
+from chips_hermes.startup import progress, running_bridge
 
 _FAILURES_SHOWN = 5
 _NO_TROUBLE = (State.OK, State.STARTING, REMOVED)

@@ -5,7 +5,7 @@ from typing import Any
 
 from chips_hermes.base.display import printable, quoted
 from chips_hermes.base.paths import Paths
-from chips_hermes.cli import running_bridge
+from chips_hermes.startup import running_bridge
 
 _SHOWN = 20
 _OTHER_WORK = "any other work that Hermes has going, such as a job or another chat"

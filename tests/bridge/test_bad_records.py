@@ -2,8 +2,8 @@
 
 import json
 
-from chips_hermes.cli import running_bridge
 from chips_hermes.sandbox.waiting import until
+from chips_hermes.startup import running_bridge
 
 
 async def problems(bridge):

@@ -10,9 +10,9 @@ import pytest
 from chips_hermes.bridge.control import client
 from chips_hermes.bridge.control.findings import Problem
 from chips_hermes.bridge.control.server import Command
-from chips_hermes.cli import running_bridge
 from chips_hermes.errors import BridgeError
 from chips_hermes.sandbox.waiting import until
+from chips_hermes.startup import running_bridge
 
 
 class Divide(Command):

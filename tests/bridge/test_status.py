@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from chips_hermes.cli import running_bridge, status, turns
+from chips_hermes.cli import status, turns
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.sandbox.waiting import until
+from chips_hermes.startup import running_bridge
 
 TWO = {"agents": [{}, {"name": "Ada", "profile": "research"}]}
 

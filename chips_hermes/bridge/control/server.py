@@ -40,11 +40,16 @@ class ControlServer:
         self._commands: dict[
             str, tuple[type[Command], Callable[[Any, str], Awaitable[Result]]]
         ] = {}
+        self.changes = 0
         self.socket = LineServer(path_in(state), runtime.background, self._answer)
 
     def add(self, kind: type[C], handle: Callable[[C, str], Awaitable[Result]]) -> None:
         """Name a command's handler, which is told who asks, and raises BridgeError to refuse."""
         self._commands[kind.name] = (kind, handle)
+
+    def changed(self) -> None:
+        """Have an open panel ask again, after a change that the state does not hold."""
+        self.changes += 1
 
     async def start(self) -> None:
         """Listen. Rooms work without the socket, so failing to make it only costs a warning."""

@@ -1,0 +1,134 @@
+"""Runs the command line's own commands for the page, one at a time, and keeps what they print."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from chips_hermes.base import lock
+from chips_hermes.base.paths import Paths
+from chips_hermes.panel.errors import Refusal
+
+OUTPUT_SHOWN = 200_000
+_COMMAND = (sys.executable, "-P", "-c", "from chips_hermes.cli import main; main()")
+_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
+
+
+class Job(BaseModel):
+    """A command that runs, or has run. It is known by its kind, such as "gateway.restart"."""
+
+    kind: str
+    number: int  # Tells a run from the one before it.
+    running: bool
+    exit_code: int | None
+    output: str
+
+
+class _Child:
+    """A job's process. It has its own session and prints to a file, so it outlives the panel."""
+
+    def __init__(self, kind: str, number: int, command: list[str], env: Mapping[str, str]) -> None:
+        self._kind, self._number = kind, number
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the job's record)
+        self.process = subprocess.Popen(
+            command,
+            env=os.environ | dict(env),
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self.ended = threading.Event()
+
+    def job(self) -> Job:
+        has_ended = self.ended.is_set()  # Read first, so that an ended job's output is whole.
+        start = max(0, os.fstat(self._output.fileno()).st_size - OUTPUT_SHOWN)
+        tail = os.pread(self._output.fileno(), OUTPUT_SHOWN, start).decode(errors="replace")
+        if start:
+            tail = tail.partition("\n")[2]  # Half a line may hold half a key.
+        return Job(
+            kind=self._kind,
+            number=self._number,
+            running=not has_ended,
+            exit_code=self.process.returncode if has_ended else None,
+            output=_as_a_terminal_shows(tail),
+        )
+
+
+class Jobs:
+    """The latest job of each kind."""
+
+    def __init__(self, paths: Paths) -> None:
+        self._paths = paths
+        self._latest: dict[str, _Child] = {}
+        self.changes = 0
+
+    def start(
+        self, kind: str, arguments: Sequence[str], env: Mapping[str, str] | None = None
+    ) -> Job:
+        """Begin `chips-hermes ARGUMENTS`. Refuses while a job of any panel of this config runs."""
+        held = self._take_lock()
+        try:
+            child = _Child(kind, self.changes, self._command(arguments), env or {})
+        except BaseException:
+            held.release()
+            raise
+        self._latest[kind] = child
+        self.changes += 1
+        threading.Thread(target=self._await_end, args=(child, held), daemon=True).start()
+        return child.job()
+
+    def latest(self, kind: str) -> Job | None:
+        return self._latest[kind].job() if kind in self._latest else None
+
+    def running(self) -> str | None:
+        """Name the kind of the job that runs, if one does."""
+        going = (kind for kind, child in tuple(self._latest.items()) if not child.ended.is_set())
+        return next(going, None)
+
+    async def read(self, arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
+        """Run a command that changes nothing, such as `doctor --json`, beside any job."""
+        return await asyncio.to_thread(
+            subprocess.run,
+            self._command(arguments),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+
+    def _command(self, arguments: Sequence[str]) -> list[str]:
+        return [*_COMMAND, "--config", str(self._paths.config), *arguments]
+
+    def _take_lock(self) -> FileLock:
+        path = self._paths.state / "panel-job.lock"
+        held = FileLock(path, timeout=0, mode=0o600, thread_local=False, preserve_lock_file=True)
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            held.acquire()
+        except Timeout:
+            raise Refusal(
+                "busy", "Something else is being done.", "Try again once it has ended.", 409
+            ) from None
+        except OSError as error:
+            raise lock.unwritable(path, error) from None
+        return held
+
+    def _await_end(self, child: _Child, held: FileLock) -> None:
+        child.process.wait()
+        held.release()
+        child.ended.set()
+        self.changes += 1
+
+
+def _as_a_terminal_shows(output: str) -> str:
+    """Drop the colours, and keep the last state of a line that was drawn over."""
+    lines = _ESCAPES.sub("", output).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)

@@ -1,0 +1,6 @@
+import { useTranslation } from "react-i18next";
+import { Page } from "../../ui/layout";
+
+export default function HermesPage() {
+  return <Page title={useTranslation().t("pages.hermes")} />;
+}
