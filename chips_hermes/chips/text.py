@@ -47,6 +47,16 @@ def code(text: object, limit: int = 300) -> str:
     return f"`{shown}`"
 
 
+def block(text: str) -> str:
+    """Show anyone's lines in a code block that they cannot leave, and that addresses nobody.
+
+    Chips finds mentions in a message's source, where a fence does not shield them.
+    """
+    shown = clean(text).replace("@", "＠")
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", shown)))
+    return f"{fence}\n{shown}\n{fence}"
+
+
 def plain(text: str, limit: int) -> str:
     """Show a line of anyone's prose, in which nothing is Markdown or a mention."""
     return re.sub(r"[\\`*_\[\]<>]", r"\\\g<0>", in_brief(text, limit)).replace("@", "＠")

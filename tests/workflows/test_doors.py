@@ -105,6 +105,18 @@ async def test_a_room_saves_an_attachment_and_runs_it(flows, room):
     assert '"valid": true' in await ask(room, f"!workflow validate --json {json.dumps(HELLO)}")
 
 
+async def test_a_code_block_addresses_nobody_and_its_json_is_the_same(flows, room):
+    steps = gate("ok", context="````\n@all look"), output("out", "ok")
+    run = await flows.start(*steps)
+    await flows.reaches(run, "awaiting_approval")
+    status = await ask(room, f"!workflow status {run}")
+    assert "`````\n````\n＠all look\n`````" in status and "@" not in status
+    for words in ("show test", "show test --json"):
+        shown = await ask(room, f"!workflow {words}")
+        copied = json.loads(shown.split("`````")[1])
+        assert "@" not in shown and copied.get("design", copied) == document(*steps)
+
+
 @pytest.mark.parametrize(
     ("words", "says"),
     [

@@ -1,6 +1,5 @@
 """Puts a command's result into words, for a terminal or for a room."""
 
-import json
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -85,7 +84,7 @@ def _saved(result: Result, voice: Voice) -> Lines:
 def _show(result: Result, voice: Voice) -> Lines:
     yield from _where(result, voice)
     if result["design"]:
-        yield from ("", voice.block(json.dumps(result["design"], ensure_ascii=False, indent=2)))
+        yield from ("", voice.as_json(result["design"]))
 
 
 def _validated(result: Result, voice: Voice) -> Lines:

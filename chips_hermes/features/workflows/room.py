@@ -1,7 +1,6 @@
 """`!workflow`, which puts a room's words into the commands."""
 
 import io
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -68,7 +67,7 @@ class RoomDoor:
         except BridgeError as error:
             return ROOM.plain(str(error), 4000)
         if as_json:
-            return ROOM.block(json.dumps(result, ensure_ascii=False, indent=2))
+            return ROOM.as_json(result)
         # The run itself shows the room what came of these.
         return (
             ""

@@ -1,11 +1,11 @@
 """What a room is told of a run, and how anyone's text is shown there or in a terminal."""
 
-import re
+import json
 import shlex
 from collections.abc import Mapping
 
 from chips_hermes.base.display import printable, quoted
-from chips_hermes.chips.text import clean, code, in_brief, plain
+from chips_hermes.chips.text import block, clean, code, in_brief, plain
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.workflows import engine
 from chips_hermes.features.workflows.design import NO, Design, Node
@@ -27,6 +27,9 @@ class Voice:
     def block(self, text: str) -> str:
         return "\n".join(map(printable, text.expandtabs().splitlines()))
 
+    def as_json(self, value: object) -> str:
+        return self.block(json.dumps(value, ensure_ascii=False, indent=2))
+
     def command(self, *words: str) -> str:
         return self.code(f"{self.prefix} {shlex.join(words)}")
 
@@ -43,8 +46,12 @@ class _RoomVoice(Voice):
         return code(text, 500)
 
     def block(self, text: str) -> str:
-        fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 3)
-        return f"{fence}\n{clean(text)}\n{fence}"
+        return block(text)
+
+    def as_json(self, value: object) -> str:
+        """Write each @ as an escape, so that what is copied from the room is the same JSON."""
+        text = clean(json.dumps(value, ensure_ascii=False, indent=2))
+        return block(text.replace("@", r"\u0040"))
 
 
 TERMINAL, ROOM = Voice(), _RoomVoice()
