@@ -58,8 +58,9 @@ def hold(paths: Paths) -> Iterator[None]:
         except Timeout:
             raise AlreadyRunning(
                 f"A bridge is already running with this config, as process {holder(paths)}.",
-                "Stop that one first. If it is the login service, chips-hermes keep --stop "
-                "removes it, and chips-hermes keep LINK gives it a new link.",
+                "Stop that one first, with chips-hermes bridge stop. If it is the login service, "
+                "chips-hermes keep --stop removes it, and chips-hermes keep LINK gives it a new "
+                "link.",
             ) from None
         except OSError as error:
             raise unwritable(paths.state, error) from None

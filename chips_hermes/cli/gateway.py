@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
+from chips_hermes.base.display import quoted
 from chips_hermes.base.paths import Paths
 from chips_hermes.cli import advice, consent, turns
 from chips_hermes.cli.local_hermes import local_profiles, one_for_each_gateway, read_config
@@ -19,10 +20,12 @@ Verb = Literal["start", "stop", "restart"]
 _DOING = {"start": "Starting", "stop": "Stopping", "restart": "Restarting"}
 
 
-def run(config_path: Path | None, verb: Verb, *, yes: bool = False) -> None:
+def run(config_path: Path | None, verb: Verb, *, yes: bool = False, url: str | None = None) -> None:
     """Trouble with one gateway does not keep the others from being tried."""
     paths = Paths.of(config_path)
     profiles = one_for_each_gateway(local_profiles(read_config(paths)))
+    if url is not None:
+        profiles = [_the_one_at(url, profiles)]
     doing = f"{_DOING[verb]} Hermes's gateway"
     if verb != "start":
         _say_what_ends(doing, paths, profiles, yes=yes)
@@ -39,6 +42,16 @@ def run(config_path: Path | None, verb: Verb, *, yes: bool = False) -> None:
     if failures:
         *others, last = failures
         raise HermesError(" ".join([*map(str, others), last.cause]), last.fix)
+
+
+def _the_one_at(url: str, profiles: list[Profile]) -> Profile:
+    for profile in profiles:
+        if profile.gateway == url.rstrip("/"):
+            return profile
+    raise HermesError(
+        f"The config uses no gateway on this machine at {quoted(url)}.",
+        f"Give one of these: {', '.join(profile.gateway for profile in profiles)}",
+    )
 
 
 def _say_what_ends(doing: str, paths: Paths, profiles: list[Profile], *, yes: bool) -> None:

@@ -4,8 +4,8 @@ import asyncio
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -18,10 +18,10 @@ from chips_hermes.cli import setup, turns
 from chips_hermes.cli.checks.service import out_of_reach
 from chips_hermes.cli.leave import remove_service
 from chips_hermes.config import Config
-from chips_hermes.errors import AlreadyRunning, HermesError
+from chips_hermes.errors import AlreadyRunning, BridgeError, HermesError
 from chips_hermes.hermes.command import inheriting
 from chips_hermes.hermes.home import find_home, read_env
-from chips_hermes.service import copy, installed, upgrade, variables
+from chips_hermes.service import background, copy, installed, running, upgrade, variables
 from chips_hermes.service.supervisor import LABEL, Supervisor, Whose
 from chips_hermes.service.systemd import HOW_TO_LINGER
 from chips_hermes.startup import entry, logfile, progress, steps
@@ -74,7 +74,7 @@ def _keep(paths: Paths, link: str | None) -> None:
             prepared.credentials.token,
             read_env(prepared.hermes_home),
         )
-        with progress.waiting("Waiting for the service to connect"):
+        with _in_place_of_background(paths), progress.waiting("Waiting for the service to connect"):
             status = upgrade.install(system, upgrade.Definition(made, paths, environment, secrets))
     print(f"{config.name} is connected to Chips at {status.chips_url or prepared.credentials.url}.")
     print(f"{system.name} keeps it running, from {shown(system.file)}.{replaced}")
@@ -84,7 +84,7 @@ def _keep(paths: Paths, link: str | None) -> None:
 
 def _refuse_beside_another_bridge(system: Supervisor, paths: Paths) -> None:
     holder = lock.holder(paths)
-    if holder and holder != system.pid():
+    if holder and holder != system.pid() and not background.is_one(holder):
         raise AlreadyRunning(
             f"A bridge is already running with this config, as process {holder}, and it is not "
             "the login service.",
@@ -92,11 +92,28 @@ def _refuse_beside_another_bridge(system: Supervisor, paths: Paths) -> None:
         )
 
 
+@contextmanager
+def _in_place_of_background(paths: Paths) -> Iterator[None]:
+    """End a bridge that runs in the background, and start it again if no service comes of it."""
+    holder = lock.holder(paths)
+    if not (holder and background.is_one(holder)):
+        yield
+        return
+    running.end(paths, holder)
+    try:
+        yield
+    except BridgeError:
+        if installed.kept_config() != paths.config:
+            background.start(paths)
+            print("The bridge is started in the background again.", flush=True)
+        raise
+
+
 def _say_what_becomes_of_turns(paths: Paths, config: Config, link: str | None) -> None:
-    running = installed.kept_config()
-    if running and running != paths.config:
-        heading = f"The service stops running {shown(running)}, so these turns go unanswered:"
-        turns.say_if_going(heading, Paths.of(running))
+    kept = installed.kept_config()
+    if kept and kept != paths.config:
+        heading = f"The service stops running {shown(kept)}, so these turns go unanswered:"
+        turns.say_if_going(heading, Paths.of(kept))
     if entry.choose(paths, config, link).joins:
         turns.say_if_going("Joining Chips anew leaves the old rooms, and ends these turns:", paths)
     elif lock.holder(paths):

@@ -36,7 +36,7 @@ def _leave(paths: Paths) -> None:
     if holder and holder != service.pid and not service.trouble:
         raise AlreadyRunning(
             f"A bridge is running with this key, as process {holder}, so nothing was changed.",
-            "Stop it (Ctrl-C in its terminal), then run leave again.",
+            "Stop it (Ctrl-C in its terminal, or chips-hermes bridge stop), then run leave again.",
         )
     if service.whose is Whose.OURS and service.config in (None, paths.config):
         remove_service()

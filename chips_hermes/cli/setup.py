@@ -1,8 +1,11 @@
 """`setup`: shows what it would change in Hermes's own files, asks, and changes it."""
 
 import asyncio
+import hashlib
 from contextlib import suppress
+from json import dumps
 from pathlib import Path
+from typing import Any
 
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
@@ -29,15 +32,46 @@ from chips_hermes.hermes.setup.plan import diff, plan
 from chips_hermes.hermes.setup.plugin import PluginFile
 from chips_hermes.startup import progress
 
+_NOTHING_TO_DO = "Hermes is set up already. There is nothing to change."
 
-def run(config_path: Path | None, *, yes: bool = False, undo: bool = False) -> None:
+
+def run(
+    config_path: Path | None,
+    *,
+    yes: bool = False,
+    undo: bool = False,
+    json: bool = False,
+    plan_id: str | None = None,
+) -> None:
     paths = Paths.of(config_path)
+    if sum([yes or undo, json, plan_id is not None]) > 1:
+        raise BridgeError("setup takes --json or --plan only by itself.", "Leave out the others.")
     if undo:
         _undo(Journal(paths.state), yes=yes)
-        return
+    elif json:
+        print(dumps(_Proposal(paths).described(), indent=2))
+    elif plan_id is not None:
+        _carry_out_as_shown(_Proposal(paths), plan_id)
+    else:
+        _ask_and_carry_out(paths, yes=yes)
+
+
+def _carry_out_as_shown(proposal: "_Proposal", plan_id: str) -> None:
+    if proposal.described()["id"] != plan_id:
+        raise BridgeError(
+            "Nothing was changed, since what setup would do is no longer what was shown.",
+            "Look at its changes again.",
+        )
+    if proposal.changes:
+        proposal.carry_out()
+    else:
+        print(_NOTHING_TO_DO)
+
+
+def _ask_and_carry_out(paths: Paths, *, yes: bool) -> None:
     proposal = _Proposal(paths)
     if not proposal.changes:
-        print("Hermes is set up already. There is nothing to change.")
+        print(_NOTHING_TO_DO)
     while proposal.changes:
         proposal.show()
         consent.require("Make these changes?", "chips-hermes setup --yes", yes=yes)
@@ -114,6 +148,21 @@ class _Proposal:
         homes = filter(None, (gateway_home, *served))
         return change.needs_restart and any(map(change.path.is_relative_to, homes))
 
+    def _restarted(self) -> list[str]:
+        """List the addresses of the gateways that `carry_out` restarts."""
+        stale = (each.gateway for each in self._profiles if each.gateway_home in self._stale)
+        return list(dict.fromkeys(stale)) if self._manages else []
+
+    def described(self) -> dict[str, Any]:
+        """Give the fields of `setup --json`. `id` is a digest of the others, and so of no key."""
+        fields = {
+            "diff": diff(self.changes),
+            "restarts": self._restarted(),
+            "restart_yourself": bool(self._stale) and not self._manages,
+            "keyed_elsewhere": sorted(map(shown, self.seen.keyed_elsewhere)),
+        }
+        return {"id": hashlib.sha256(dumps(fields).encode()).hexdigest()[:16]} | fields
+
     def show(self) -> None:
         print(f"Setup would change these of Hermes's files:\n\n{diff(self.changes)}\n")
         for home in self.seen.keyed_elsewhere:
@@ -121,8 +170,7 @@ class _Proposal:
                 f"The running gateway has a key that is not in {shown(home)}, and a fresh one "
                 f"would lock out whatever uses it. To keep it, give it in the variable {KEY}."
             )
-        if self._stale and self._manages:
-            stale = [each.gateway for each in self._profiles if each.gateway_home in self._stale]
+        if stale := self._restarted():
             print("Hermes's gateway would then be restarted.")
             turns.say_ended_by("That", self._paths, stale)
 

@@ -112,7 +112,10 @@ def exclusively() -> Iterator[None]:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with lock.opened(folder()) as descriptor:
             if not lock_descriptor(descriptor, blocking=False):
-                raise ServiceError("Another keep is at work.", "Wait for it to end.")
+                raise ServiceError(
+                    "Another keep is at work, or the bridge is being started or stopped.",
+                    "Wait for it to end.",
+                )
             yield
     except OSError as error:
         raise ServiceError(

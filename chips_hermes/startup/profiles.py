@@ -24,9 +24,15 @@ from chips_hermes.hermes.settings import KEY, ApiServer, Value, api_servers, rea
 _PLACEHOLDER = re.compile(r"…|\.\.\.|<[^>]*>")
 
 
-class ApiServerOff(HermesError):
+class NeedsSetup(HermesError):
     """What `setup` puts right."""
 
+
+class NoHermes(HermesError):
+    """This machine has neither Hermes's home nor its command."""
+
+
+class ApiServerOff(NeedsSetup):
     def __init__(self, home: Path) -> None:
         super().__init__(
             f"Hermes's API server is off: {_why_off(home)}.", "Turn it on: chips-hermes setup"
@@ -207,7 +213,7 @@ def _why_off(home: Path) -> str:
 def _no_key(agent: Agent, gateway: str, home: Path | None, files: Path | None) -> HermesError:
     """Say what to do. `home` is Main's, if the agent is on Main's gateway."""
     if home is None and files:
-        return HermesError(
+        return NeedsSetup(
             f'The agent "{agent.called}" has no {KEY} in {shown(files / ".env")}.',
             "Give it one: chips-hermes setup",
         )
@@ -226,7 +232,7 @@ def _no_key(agent: Agent, gateway: str, home: Path | None, files: Path | None) -
     try:
         find_executable(home)
     except HermesError as error:
-        return HermesError(f"Hermes was not found here. {missing} {error.cause}", error.fix)
+        return NoHermes(f"Hermes was not found here. {missing} {error.cause}", error.fix)
     return HermesError(
         missing, 'Run hermes setup, or name its home in HERMES_HOME or as "hermesHome".'
     )

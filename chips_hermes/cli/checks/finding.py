@@ -1,17 +1,19 @@
 """What a check is given, and what it gives back."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 from chips_hermes import config as config_file
 from chips_hermes.base import lock
+from chips_hermes.base.actions import Action
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import Status
 from chips_hermes.chips.keys import Kept
 from chips_hermes.config import Agent, Config
-from chips_hermes.errors import BridgeError
+from chips_hermes.errors import BridgeError, JoinError, Revoked
+from chips_hermes.hermes import advice
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.service import installed
@@ -19,12 +21,32 @@ from chips_hermes.startup import entry, profiles
 
 Found = tuple[Profile, Health]
 
+_ACTIONS = {
+    profiles.NeedsSetup: Action.SETUP,
+    profiles.NoHermes: Action.HERMES_INSTALL,
+    JoinError: Action.JOIN,
+    Revoked: Action.JOIN,
+}
+
 
 @dataclass(frozen=True)
 class Finding:
     level: Literal["ok", "warn", "fail"]  # With "warn" the bridge works, at some cost.
     says: str
     fix: str = ""
+    action: Action | None = None  # Where the fix is one of our commands.
+    gateway: str | None = None  # The address of the one gateway that the action is for.
+
+    @classmethod
+    def of(cls, error: BridgeError, whose: str = "") -> "Finding":
+        actions = (action for kind, action in _ACTIONS.items() if isinstance(error, kind))
+        return cls("fail", whose + error.cause, error.fix, next(actions, None))
+
+    def restarting(self, profile: Profile) -> "Finding":
+        """Name a restart of this profile's gateway as the action, if it is on this machine."""
+        if not advice.is_local(profile):
+            return self
+        return replace(self, action=Action.GATEWAY_RESTART, gateway=profile.gateway)
 
 
 class Scene:
@@ -44,6 +66,13 @@ class Scene:
         if kept is None:
             raise entry.not_joined()
         return kept
+
+    @property
+    def has_joined(self) -> bool:
+        try:
+            return self.kept is not None
+        except BridgeError:
+            return False
 
     @cached_property
     def service(self) -> installed.ServiceState:

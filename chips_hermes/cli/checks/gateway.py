@@ -9,6 +9,7 @@ from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.hermes.command import last_words
 from chips_hermes.hermes.gateway import LocalGateway, own_service, ticker
 from chips_hermes.hermes.gateway.ticker import Pulse
+from chips_hermes.hermes.profile import Profile
 
 _RESTART = "chips-hermes gateway restart"
 
@@ -26,7 +27,7 @@ async def own_services(scene: Scene) -> AsyncIterator[Finding]:
                 f"Hermes's own service, {shown(file)}, cannot start beside the gateway that the "
                 "bridge started.",
                 f"When no work is going, run: {_RESTART}",
-            )
+            ).restarting(profile)
         elif own_service.needs_root(file):
             yield Finding(
                 "warn",
@@ -41,12 +42,12 @@ async def own_services(scene: Scene) -> AsyncIterator[Finding]:
 async def tickers(scene: Scene) -> AsyncIterator[Finding]:
     for profile, health in await scene.profiles():
         if health.usable and profile.home and profile.gateway_home:
-            finding = _judge(profile.home, profile.gateway_home)
+            finding = _judge(profile, profile.home, profile.gateway_home)
             if finding:
                 yield finding
 
 
-def _judge(home: Path, gateway_home: Path) -> Finding | None:
+def _judge(profile: Profile, home: Path, gateway_home: Path) -> Finding | None:
     now = time.time()
     found = ticker.read(home, gateway_home, now)
     whose, minutes = (
@@ -65,7 +66,7 @@ def _judge(home: Path, gateway_home: Path) -> Finding | None:
             "warn",
             f"{whose} has failed at each tick for {minutes}, {cost}{said}",
             f'Look for "Cron tick" in the logs in {log}, correct that, and run: {_RESTART}',
-        )
+        ).restarting(profile)
     if ticker.read(gateway_home, gateway_home, now).pulse is Pulse.TICKING:
         return Finding(
             "warn",
@@ -77,4 +78,4 @@ def _judge(home: Path, gateway_home: Path) -> Finding | None:
         "warn",
         f"{whose} has stalled for {minutes}, {cost}",
         f"If this machine has only just woken, look again in a minute. Otherwise run: {_RESTART}",
-    )
+    ).restarting(profile)

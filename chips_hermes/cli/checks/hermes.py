@@ -4,18 +4,19 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from chips_hermes.base.actions import Action
 from chips_hermes.base.display import shown
 from chips_hermes.base.status import State
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.cli.local_hermes import agents_own_profiles
 from chips_hermes.errors import BridgeError, HermesError
-from chips_hermes.hermes import plugin
+from chips_hermes.hermes import advice, plugin
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.health import Health
 from chips_hermes.hermes.home import UPDATE, find_executable, find_home
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.runs import Abilities
-from chips_hermes.hermes.settings import Settings
+from chips_hermes.hermes.settings import Settings, multiplexes
 
 _TIME_TO_REACH_A_PHONE = 600
 
@@ -24,7 +25,7 @@ async def profiles(scene: Scene) -> AsyncIterator[Finding]:
     for agent, found in (await scene.agents()).items():
         whose = f"{agent.called}: " if len(scene.config.agents) > 1 else ""
         if isinstance(found, BridgeError):
-            yield Finding("fail", whose + found.cause, found.fix)
+            yield Finding.of(found, whose)
             continue
         profile, health = found
         if health.state == State.OK:
@@ -34,7 +35,24 @@ async def profiles(scene: Scene) -> AsyncIterator[Finding]:
                 f"ready, and takes the key from {profile.key_source}.",
             )
         else:
-            yield Finding("fail", whose + health.reason, _fix(scene, profile, health))
+            finding = Finding("fail", whose + health.reason, _fix(scene, profile, health))
+            yield _with_action(finding, profile, health)
+
+
+def _with_action(finding: Finding, profile: Profile, health: Health) -> Finding:
+    if not advice.is_local(profile) or profile.gateway_home is None:
+        return finding
+    if health.needs_own_key:
+        return replace(finding, action=Action.SETUP)
+    if health.state is State.NOT_SERVED and profile.home:
+        if multiplexes(profile.gateway_home):
+            return finding.restarting(profile)
+        return replace(finding, action=Action.SETUP)
+    if health.is_stuck or health.state is State.BAD_KEY:
+        return finding.restarting(profile)
+    if health.state is State.UNREACHABLE:
+        return replace(finding, action=Action.GATEWAY_START, gateway=profile.gateway)
+    return finding
 
 
 def _fix(scene: Scene, profile: Profile, health: Health) -> str:
@@ -54,7 +72,7 @@ async def command(scene: Scene) -> AsyncIterator[Finding]:
         yield Finding("ok", shown(find_executable(find_home(scene.config.hermes_home))))
     except HermesError as error:
         cost = "The bridge cannot start or restart Hermes's gateway."
-        yield Finding("warn", f"{cost} {error.cause}", error.fix)
+        yield Finding("warn", f"{cost} {error.cause}", error.fix, Action.HERMES_INSTALL)
 
 
 async def abilities(scene: Scene) -> AsyncIterator[Finding]:
@@ -71,9 +89,9 @@ async def abilities(scene: Scene) -> AsyncIterator[Finding]:
         lacks = [cost for cost, has in costs.items() if not has]
         if lacks:
             says = f"Hermes at {gateway} {'. It '.join(lacks)}."
-            yield Finding(
-                "warn", says, f"The bridge works with it, and better with a later one. {UPDATE}"
-            )
+            fix = f"The bridge works with it, and better with a later one. {UPDATE}"
+            action = Action.HERMES_UPDATE if advice.is_local(profile) else None
+            yield Finding("warn", says, fix, action)
         else:
             yield Finding("ok", f"Hermes at {gateway} supports everything that the bridge uses.")
 
@@ -100,6 +118,7 @@ async def approvals(scene: Scene) -> AsyncIterator[Finding]:
                 "Hermes waits only minutes for a yes, and then takes it as a no: "
                 f"approvals.timeout is short or unset in {file}.",
                 "Raise it: chips-hermes setup",
+                Action.SETUP,
             )
 
 

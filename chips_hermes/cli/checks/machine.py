@@ -12,6 +12,7 @@ import psutil
 from chips_hermes import app
 from chips_hermes import config as config_file
 from chips_hermes.base import lock
+from chips_hermes.base.actions import Action
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.status import State
@@ -62,7 +63,7 @@ async def state(scene: Scene) -> AsyncIterator[Finding]:
         yield Finding("fail", f"Other users can look into {where}.", "Run chmod 700 on it.")
     else:
         found = _examine(paths)
-        problems = [Finding(*problem) for problem in found["problems"]]
+        problems = [Finding(level, says, fix) for level, says, fix in found["problems"]]
         if not any(problem.level == "fail" for problem in problems):
             yield Finding(
                 "ok",
@@ -84,12 +85,13 @@ async def bridges(scene: Scene) -> AsyncIterator[Finding]:
     pid, status = lock.holder(scene.paths), scene.bridge
     kept = scene.service
     if pid is None:
-        yield Finding(
-            "warn", "No bridge is running with this config.", advice.how_to_start(scene.paths)
-        )
+        action = Action.BRIDGE_START if scene.has_joined else Action.JOIN
+        fix = advice.how_to_start(scene.paths)
+        yield Finding("warn", "No bridge is running with this config.", fix, action)
     elif status and status.state not in (State.OK, State.STARTING):
         says = f"The bridge, process {pid}, is not connected. It connects once this is mended."
-        yield Finding("fail", says, status.reason)
+        is_revoked = status.state == State.BAD_KEY
+        yield Finding("fail", says, status.reason, Action.JOIN if is_revoked else None)
     elif kept.pid and kept.pid != pid and kept.config == scene.paths.config:
         says = f"The login service is waiting for another bridge, process {pid}, to end."
         yield Finding("warn", says, "Stop that one, and the service takes over.")

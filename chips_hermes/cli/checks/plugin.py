@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 
 from chips_hermes import __version__
+from chips_hermes.base.actions import Action
 from chips_hermes.base.display import shown
 from chips_hermes.base.wire import Tolerant
 from chips_hermes.cli.checks.finding import Finding, Scene
@@ -40,23 +41,26 @@ async def installed(scene: Scene) -> AsyncIterator[Finding]:
             where, lacks = shown(plugin.folder(home)), list(lacking(home))
             disabled = Settings(home).value("plugins", "disabled")
             if not (plugin.folder(home) / plugin.MANIFEST).exists():
-                faults.append(Finding("warn", f"No plugin is in {where}. {_COST}", _SETUP))
+                faults.append(
+                    Finding("warn", f"No plugin is in {where}. {_COST}", _SETUP, Action.SETUP)
+                )
             elif isinstance(disabled, list) and plugin.NAME in disabled:
                 fix = f"Take it out of plugins.disabled in {shown(home / 'config.yaml')}."
                 faults.append(Finding("warn", f"The plugin in {where} is disabled. {_COST}", fix))
             elif any(isinstance(each, PluginEnabled) for each in lacks):
                 says = f"The plugin in {where} is not enabled. {_COST}"
-                faults.append(Finding("warn", says, _SETUP))
+                faults.append(Finding("warn", says, _SETUP, Action.SETUP))
             elif lacks:
                 says = f"The plugin in {where} is not that of version {__version__}."
-                faults.append(Finding("fail", says, _SETUP))
+                faults.append(Finding("fail", says, _SETUP, Action.SETUP))
         faults += _codex(profile)
         if not plugin.homes(profile):
             says = f"Hermes at {profile.url} is out of the plugin's reach. {_COST}"
             faults.append(Finding("warn", says, "Run the bridge on that machine to have them."))
         elif not faults and health.pid and not is_loaded:
             says = f"Hermes at {profile.url} has not loaded the plugin that is installed."
-            faults.append(Finding("fail", says, f"Run: {advice.restart_command(profile)}"))
+            fix = f"Run: {advice.restart_command(profile)}"
+            faults.append(Finding("fail", says, fix).restarting(profile))
         ok = Finding("ok", f"Hermes at {profile.url} has version {__version__} of the plugin.")
         for finding in faults or [ok]:
             yield finding
@@ -80,7 +84,7 @@ def _isolation(profile: Profile, health: Health) -> Iterator[Finding]:
                 "plugin in another process. It cannot follow a turn from there, and a command "
                 "that ran may be shown as failed.",
                 "Set plugins.isolation to in_process, then run: chips-hermes gateway restart",
-            )
+            ).restarting(profile)
 
 
 def _codex(profile: Profile) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 
+from chips_hermes.base.actions import Action
 from chips_hermes.base.display import shown
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.cli.local_hermes import agents_own_profiles, makes_profiles
@@ -31,11 +32,11 @@ async def own(scene: Scene) -> AsyncIterator[Finding]:
                 "An agent that is made in Chips gets a profile that Hermes may not serve: "
                 f"gateway.multiplex_profiles is off in {shown(root / 'config.yaml')}."
             )
-            yield Finding("warn", says, _SETUP)
+            yield Finding("warn", says, _SETUP, Action.SETUP)
         else:
             says = f"Each agent that is made in Chips gets a profile. There are {len(homes)}."
             yield Finding("ok", says)
     behind = [home.name for home in homes if any(lacking(home))]
     if behind and plugin.installed(main):
         says = f"These agents' profiles lack this release's plugin: {', '.join(behind)}."
-        yield Finding("warn", says, _SETUP)
+        yield Finding("warn", says, _SETUP, Action.SETUP)

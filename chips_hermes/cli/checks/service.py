@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterator, Iterator
 
+from chips_hermes.base.actions import Action
 from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.cli import advice
 from chips_hermes.cli.checks.finding import Finding, Scene
 from chips_hermes.config import Config
-from chips_hermes.errors import BridgeError
 from chips_hermes.hermes.home import find_home
 from chips_hermes.service import installed
 from chips_hermes.service.copy import MAKE_AGAIN, PYTHON_GONE, Copy
@@ -25,7 +25,7 @@ async def login_service(scene: Scene) -> AsyncIterator[Finding]:
         yield _not_installed(scene)
     elif found.whose is Whose.NODE:
         says = f"{file} is the Node bridge's service. Two bridges with one key answer twice."
-        yield Finding("fail", says, f"Replace it: {_KEEP}")
+        yield Finding("fail", says, f"Replace it: {_KEEP}", Action.KEEP)
     elif found.whose is Whose.USER:
         says = f"{file} was not written by keep, which will leave it alone."
         yield Finding("warn", says, "See that it does not run a second bridge.")
@@ -41,6 +41,7 @@ async def login_service(scene: Scene) -> AsyncIterator[Finding]:
                 "macOS may keep the service, and a gateway that it starts, from other machines on "
                 "this network, since it does not run through osascript.",
                 f"Run again: {_KEEP}. If this stays and you need them, use chips-hermes start.",
+                Action.KEEP,
             )
         for finding in out_of_reach(system, scene.paths, scene.config):
             yield finding
@@ -50,24 +51,22 @@ def _not_installed(scene: Scene) -> Finding:
     says = "No login service is installed, so nothing starts the bridge when you log in."
     if error := advice.no_login_service():
         return Finding("warn", f"No login service is installed. {error.cause}", error.fix)
-    try:
-        scene.kept  # noqa: B018 (it raises if Chips has not been joined)
-    except BridgeError:
-        return Finding("warn", says, f"Joining Chips installs it: {_KEEP} LINK")
-    return Finding("warn", says, f"Install it: {_KEEP}")
+    if not scene.has_joined:
+        return Finding("warn", says, f"Joining Chips installs it: {_KEEP} LINK", Action.JOIN)
+    return Finding("warn", says, f"Install it: {_KEEP}", Action.KEEP)
 
 
 def _how_it_runs(found: installed.ServiceState) -> Finding:
     root = installed.kept_copy()
     # Before all else: it may run on for now, or only be waiting for its Python.
     if root and not Copy(root).has_python():
-        return Finding("fail", PYTHON_GONE, MAKE_AGAIN)
+        return Finding("fail", PYTHON_GONE, MAKE_AGAIN, Action.KEEP)
     if found.trouble:
         return Finding("fail", found.trouble.cause, found.trouble.fix)
     if not found.running:
         said = Copy(root).last_words() if root else ""
         says = f"{shown(found.file)} is installed, but not running. {said}"
-        return Finding("fail", says.strip(), f"Run again: {_KEEP}")
+        return Finding("fail", says.strip(), f"Run again: {_KEEP}", Action.KEEP)
     if found.lingering is False:
         return Finding("warn", "The service stops when you log out.", f"Run: {HOW_TO_LINGER}")
     return Finding("ok", f"{found.supervisor} runs it, as process {found.pid}.")
