@@ -1,12 +1,15 @@
 """The command, installed outside the checkout as a user installs it."""
 
+import re
 import shutil
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from chips_hermes.sandbox.install import ENVIRON
+from chips_hermes.sandbox.panel import start_panel
 from e2e.checkout import CHECKOUT, copy_source
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
@@ -43,7 +46,18 @@ def environment(tmp_path):
 async def check_start(chips, bridge):
     run = await chips.home.turn("[[run echo installed]] [[result]]")
     assert (run.state, "installed" in run.reply) == ("done", True)
+    await check_panel(bridge)
     assert await bridge.stop() == 0
+
+
+async def check_panel(bridge):
+    origin, _, code = (await start_panel(bridge)).partition("/#code=")
+    async with httpx.AsyncClient(base_url=origin, timeout=60) as http:
+        script = re.search(r'src="(/assets/[^"]+)"', (await http.get("/")).text)[1]
+        assert "javascript" in (await http.get(script)).headers["content-type"]
+        token = (await http.post("/api/session", json={"code": code})).json()["token"]
+        status = await http.get("/api/status", headers={"Authorization": f"Bearer {token}"})
+    assert status.json()["state"] == "ok"
 
 
 async def check_try(bridge, hermes_bin):

@@ -77,6 +77,7 @@ class Guard:
             if is_api:
                 response = await self._without_keys(response)
         except Exception as error:  # noqa: BLE001 (even a fault's reply must carry the headers)
+            self._learn_keys()
             response = reply_to(error)
         response.headers.update(_HEADERS)
         return response

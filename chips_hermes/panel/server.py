@@ -1,6 +1,7 @@
 """Listens on loopback, prints the address that lets a person in, and serves until it is ended."""
 
 import errno
+import signal
 import socket
 from contextlib import ExitStack
 
@@ -31,11 +32,19 @@ async def serve(paths: Paths, port: int | None, *, opens_browser: bool) -> None:
             server_header=False,
             timeout_graceful_shutdown=_END_WITHIN,
         )
+        server = uvicorn.Server(config)
+
+        def end(*_: object) -> None:
+            server.should_exit = True
+
+        # Once it has ended, uvicorn raises its signal again, which would skip the tidying.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, end)
         print(session.address)
         print("That address lets one browser in. Press Ctrl-C to close the panel.")
         if opens_browser:
             stack.enter_context(opening.browser_at(session.address))
-        await uvicorn.Server(config).serve([listener])
+        await server.serve([listener])
 
 
 def _listen(port: int | None) -> socket.socket:
