@@ -9,7 +9,8 @@ from chips_hermes.errors import HermesError
 from chips_hermes.hermes.settings import read_env as read_env
 
 DEFAULT_PROFILE = "default"
-INSTALLER = "curl -fsSL https://hermes-agent.nousresearch.com/install.sh | bash"
+INSTALLER_URL = "https://hermes-agent.nousresearch.com/install.sh"
+INSTALLER = f"curl -fsSL {INSTALLER_URL} | bash"
 UPDATE = f"Run `hermes update`, or if pip or uv installed it, Hermes's own installer: {INSTALLER}"
 _USUAL_PLACES = (
     "~/.local/bin/hermes",
@@ -35,7 +36,7 @@ def find_executable(home: Path | None = None) -> Path:
 
     Reading the config puts its `hermesBin` in HERMES_BIN.
     """
-    if named := _path_in("HERMES_BIN"):
+    if named := named_executable():
         if _runs(named):
             return named
         raise HermesError(
@@ -43,7 +44,7 @@ def find_executable(home: Path | None = None) -> Path:
             "is not a program that you can run.",
             "Correct it, or remove it so that Hermes is looked for in the usual places.",
         )
-    tried = list(dict.fromkeys(_places(home or find_home())))
+    tried = places(home or find_home())
     for place in tried:
         if _runs(place):
             return place
@@ -52,6 +53,21 @@ def find_executable(home: Path | None = None) -> Path:
         'If you have it elsewhere, name it in HERMES_BIN or as "hermesBin" in the config. '
         f"If you do not have it, run its installer: {INSTALLER}",
     )
+
+
+def named_executable() -> Path | None:
+    return _path_in("HERMES_BIN")
+
+
+def places(home: Path) -> list[Path]:
+    """List where the `hermes` command is looked for, in order."""
+    named = named_executable()
+    return [named] if named else list(dict.fromkeys(_places(home)))
+
+
+def root_of(home: Path) -> Path:
+    """Give the default profile's home. `home` may be a named profile's."""
+    return home.parent.parent if home.parent.name == "profiles" else home
 
 
 def profile_home(home: Path, profile: str) -> Path:

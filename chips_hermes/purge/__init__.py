@@ -21,7 +21,7 @@ from chips_hermes.purge.machine import Machine
 Finder = Callable[[Machine], Iterator[Leftover | BridgeError]]
 
 # No file is removed until all of these have ended, since files are the proof of whose they are.
-PROCESSES: tuple[Finder, ...] = (running.gateways, tracked.processes)
+PROCESSES: tuple[Finder, ...] = (running.dashboards, running.gateways, tracked.processes)
 FILES: tuple[Finder, ...] = (
     in_hermes.setups,
     in_hermes.plugins,

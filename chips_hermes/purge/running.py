@@ -14,6 +14,7 @@ from chips_hermes.base import lock
 from chips_hermes.base.display import shown
 from chips_hermes.errors import AlreadyRunning, BridgeError, HermesError, ServiceError
 from chips_hermes.hermes import gateway
+from chips_hermes.hermes.dashboard import Dashboard
 from chips_hermes.hermes.gateway import processes
 from chips_hermes.purge.leftover import Leftover, real, trouble_from
 from chips_hermes.purge.machine import Machine
@@ -91,6 +92,14 @@ def gateways(machine: Machine) -> Iterator[Leftover]:
                     afterwards="Hermes's gateway has stopped. If you use it for anything else, "
                     "start it with: hermes gateway run",
                 )
+
+
+def dashboards(machine: Machine) -> Iterator[Leftover]:
+    for state in machine.states():
+        dashboard = Dashboard(state.state)
+        if found := dashboard.members():
+            what = f"Hermes's dashboard, at {dashboard.url}: process {found[0].pid}"
+            yield Leftover(what, dashboard.stop)
 
 
 def own_processes() -> Iterator[psutil.Process]:

@@ -7,7 +7,8 @@ import secrets
 import shutil
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from chips_hermes.base.paths import write_private
@@ -27,9 +28,16 @@ _SCOPE_OPTIONS = (
 
 
 async def spawn(home: Path, output: Path) -> subprocess.Popen[bytes]:
-    """Run `hermes gateway run`, printing to `output`. Each wrapper becomes the next program."""
-    argv, environment = command.Command(home).argv("gateway", "run"), command.environment(home)
-    scope = await scope_for(environment, SCOPE_PREFIX)
+    """Run `hermes gateway run`, printing to `output`."""
+    return await spawn_apart(home, ("gateway", "run"), output, SCOPE_PREFIX)
+
+
+async def spawn_apart(
+    home: Path, words: Sequence[str], output: Path, scope_prefix: str
+) -> subprocess.Popen[bytes]:
+    """Run a `hermes` command that outlives this process. Each wrapper becomes the next program."""
+    argv, environment = command.Command(home).argv(*words), command.environment(home)
+    scope = await scope_for(environment, scope_prefix)
     write_private(output, "")
     with output.open("ab") as file:
         # A session of its own keeps it from launchd's sweep and a terminal's Ctrl-C.
@@ -45,6 +53,14 @@ async def spawn(home: Path, output: Path) -> subprocess.Popen[bytes]:
     # asyncio would kill its child when the loop closes, so a thread reaps this one.
     threading.Thread(target=child.wait, name="gateway", daemon=True).start()
     return child
+
+
+def last_printed(output: Path) -> str:
+    """Give the end of what a process printed to this file, for an error."""
+    with suppress(OSError), output.open("rb") as file:
+        file.seek(max(0, output.stat().st_size - 8192))
+        return command.last_words(file.read().decode(errors="replace"))
+    return command.last_words("")
 
 
 def _script() -> str:

@@ -39,7 +39,7 @@ def survey(home: Path, port: int, output: Path) -> Survey:
         try:
             if _is_gateway(process, words, home, output):
                 gateways.append(process)
-                listening = listening or _listens(process, port)
+                listening = listening or listens(process, port)
         except psutil.AccessDenied:
             if alive(process):
                 unproven.append(pid)
@@ -69,12 +69,12 @@ def name_listener(port: int) -> str:
     for pid in psutil.pids():
         with suppress(psutil.Error):
             process = psutil.Process(pid)
-            if _listens(process, port):
+            if listens(process, port):
                 return f"{process.name()} (pid {pid}, user {process.username()})"
     return "a process that you may not inspect (another user's, or a container's)"
 
 
-def _listens(process: psutil.Process, port: int) -> bool:
+def listens(process: psutil.Process, port: int) -> bool:
     return any(
         each.status == psutil.CONN_LISTEN and each.laddr and each.laddr.port == port
         for each in process.net_connections("tcp")
@@ -102,10 +102,10 @@ def _is_proven(process: psutil.Process, home: Path, output: Path) -> bool:
     """Say whether it holds the home's lock under its own pid, or is what the bridge started."""
     lock = home / _LOCK
     holds_lock = lock in _held(process) and _pid_in(lock) == process.pid
-    return holds_lock or _prints_to(process, output)
+    return holds_lock or prints_to(process, output)
 
 
-def _prints_to(process: psutil.Process, output: Path) -> bool:
+def prints_to(process: psutil.Process, output: Path) -> bool:
     """Say whether the process has this file for its standard output or error."""
     output = output.resolve()
     return any(file.fd in (1, 2) and Path(file.path) == output for file in process.open_files())
@@ -116,7 +116,7 @@ def started_here(found: Survey, output: Path) -> list[psutil.Process]:
     started = []
     for process in found.gateways:
         with suppress(psutil.Error):
-            if _prints_to(process, output):
+            if prints_to(process, output):
                 started.append(process)
     return started
 

@@ -1,0 +1,1 @@
+"""Hermes's program on this machine: what is installed, installing it, and updating it."""
