@@ -69,12 +69,17 @@ class Dashboard:
         return port if port in PORTS else DEFAULT_PORT
 
     @property
+    def pid(self) -> int:
+        """Give the process that was last started, or 0. It may have ended since."""
+        return self._recorded("pid")
+
+    @property
     def url(self) -> str:
         return f"http://{HOST}:{self.port}/"
 
     def members(self) -> list[psutil.Process]:
         """List its process group, if one of that is proven to be the dashboard."""
-        group, found, is_proven = self._recorded("pid"), [], False
+        group, found, is_proven = self.pid, [], False
         for pid in psutil.pids() if group > 1 else ():
             with suppress(OSError, psutil.Error):
                 if os.getpgid(pid) == group and processes.alive(member := psutil.Process(pid)):
@@ -89,7 +94,7 @@ class Dashboard:
                 if processes.listens(member, self.port):
                     return "running"
         # Helpers that its death left behind are not a dashboard.
-        leads = any(member.pid == self._recorded("pid") for member in members)
+        leads = any(member.pid == self.pid for member in members)
         return "starting" if leads else "stopped"
 
     async def start(self, home: Path, port: int | None = None) -> bool:
@@ -109,11 +114,11 @@ class Dashboard:
                 words = ("dashboard", "--host", HOST, "--port", str(port), "--no-open")
                 child = await launch.spawn_apart(home, words, self._output, _SCOPE_PREFIX)
                 write_private(self._record, json.dumps({"port": port, "pid": child.pid}))
-            pid = self._recorded("pid")
+            pid = self.pid
         try:
             await self._wait_until_ready(home, pid)
         except BaseException:
-            if is_new and self._recorded("pid") == pid:
+            if is_new and self.pid == pid:
                 await asyncio.to_thread(self._end)
             raise
         return is_new
@@ -162,7 +167,7 @@ class Dashboard:
         deadline = time.monotonic() + DEADLINE
         while time.monotonic() < deadline:
             phase = await asyncio.to_thread(self.phase)
-            if self._recorded("pid") != pid:
+            if self.pid != pid:
                 raise HermesError("Hermes's dashboard was stopped while it started.")
             if phase == "stopped":
                 if (await describe(home)).lacks_pages:

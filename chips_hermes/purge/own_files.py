@@ -39,6 +39,7 @@ IN_A_STATE = (
     "dashboard.lock",
     "dashboard.log",
     *(f"{name}/socket" for name in SOCKETS),
+    "panel-job.lock",
     "upgrade.lock",
     "bridge.pid",
     "bridge.lock",
