@@ -1,13 +1,11 @@
 """The Node bridge's login service. It has the same name as ours, and a `node` command inside."""
 
 import os
-import plistlib
 import re
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from xml.parsers.expat import ExpatError
 
 LABEL = "chat.chips.hermes"
 # From keep, or written by a person for this bridge.
@@ -52,6 +50,9 @@ def find() -> NodeService | None:
 
 
 def _url_in_plist(raw: bytes) -> str | None:
+    import plistlib
+    from xml.parsers.expat import ExpatError
+
     # The Node bridge's mark is a comment with "--" in it, which launchd allows and XML does not.
     try:
         job = plistlib.loads(re.sub(rb"<!--.*?-->", b"", raw, flags=re.DOTALL))

@@ -1,11 +1,9 @@
 """Finds the service that `hermes gateway install` made for a home. All of this blocks."""
 
 import os
-import plistlib
 import re
 import shlex
 from pathlib import Path
-from xml.parsers.expat import ExpatError
 
 from chips_hermes.hermes.command import ask_tool
 
@@ -48,6 +46,9 @@ def is_on(file: Path) -> bool:
 
 
 def _home_in(file: Path) -> Path | None:
+    import plistlib
+    from xml.parsers.expat import ExpatError
+
     try:
         if file.suffix == ".plist":
             variables = plistlib.loads(file.read_bytes()).get("EnvironmentVariables", {})
