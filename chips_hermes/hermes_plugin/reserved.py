@@ -1,7 +1,7 @@
 """The bridge's own commands that only a person may allow. The bridge reads them so too.
 
-Each would let a model answer a card, turn on a schedule or loosen a guard. A text is judged by its
-words alone, in any order, so that a shell's line, a script and a variable all read alike.
+Each would let a model answer a card, turn on a schedule, loosen a guard or change Hermes. A text is
+judged by its words alone, in any order, so that a shell's line, a script and a variable read alike.
 """
 
 import re
@@ -15,6 +15,9 @@ COMMANDS = (
     ("setup",),
     ("panel",),
     ("leave",),
+    ("hermes", "install"),
+    ("hermes", "update"),
+    ("hermes", "dashboard"),
 )
 _NAME = re.compile(r"(?:.*/)?(?:chips[-_]hermes(?:\.cli|\.exe|@.*)?|chips-hermes/run)")
 _QUOTING = re.compile(r"""\\\n|["'\\]""")
