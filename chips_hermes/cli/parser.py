@@ -31,6 +31,10 @@ def parse(words: Sequence[str] | None) -> tuple[str, dict[str, Any]]:
         parser.error("keep --stop takes no link")
     if options.get("yes") and options.get("purge") is False:
         parser.error("leave takes --yes only with --purge")
+    if options.get("panel") and options["mine"]:
+        parser.error("try --panel takes no --mine. For your own Hermes, run: chips-hermes panel")
+    if options.get("panel") is False and (options["port"] is not None or options["no_open"]):
+        parser.error("try takes --port and --no-open only with --panel")
     return options.pop("target"), options
 
 
@@ -52,12 +56,14 @@ def _parser() -> argparse.ArgumentParser:
         _add_config(one, argparse.SUPPRESS)  # So that one given before the command stands.
         return one
 
-    command(
+    trial = command(
         "try",
         "trial.try_",
         "open a room in this terminal, with no Chips",
         mine="use your own Hermes and model",
+        panel="serve the panel on a scratch bridge, with something to see, until it is ended",
     )
+    _add_address(trial)
     command(
         "start",
         "start.run",

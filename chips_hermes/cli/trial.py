@@ -1,8 +1,9 @@
-"""`try`: a room in the terminal, with no Chips."""
+"""`try`: a room in the terminal, or the panel, with no Chips."""
 
 import asyncio
 import signal
 from collections.abc import Coroutine
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NoReturn
@@ -11,12 +12,20 @@ from chips_hermes.base.paths import Paths
 from chips_hermes.cli.local_hermes import read_config
 from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.panel.opening import browser_at
 from chips_hermes.startup import profiles
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def try_(config_path: Path | None, *, mine: bool) -> int:
+def try_(
+    config_path: Path | None,
+    *,
+    mine: bool,
+    panel: bool = False,
+    port: int | None = None,
+    no_open: bool = False,
+) -> int:
     for number in _ENDINGS:
         signal.signal(number, _exit)
     if not (find_spec("aiohttp") and find_spec("prompt_toolkit")):
@@ -26,10 +35,12 @@ def try_(config_path: Path | None, *, mine: bool) -> int:
         )
     from chips_hermes.sandbox.install import hermes_executable
     from chips_hermes.sandbox.trial import stage
+    from chips_hermes.sandbox.trial.panel import Showing
 
     if not mine:
         hermes_executable()  # An install blocks, so it is done where a signal can cut it short.
-        return asyncio.run(_until_signalled(stage.perform(None)))
+        showing = Showing(port, _open_nothing if no_open else browser_at) if panel else None
+        return asyncio.run(_until_signalled(stage.perform(None, showing)))
     if not stage.at_a_terminal():
         raise BridgeError(
             "try --mine needs a terminal: only you may answer your Hermes's cards.",
@@ -45,6 +56,10 @@ async def _own_hermes(config_path: Path | None) -> Profile:
     if not health.usable:
         raise HermesError(health.reason, health.fix)
     return profile
+
+
+def _open_nothing(_: str) -> nullcontext[None]:
+    return nullcontext()
 
 
 def _exit(number: int, _: object) -> NoReturn:

@@ -2,5 +2,5 @@
 
 `stage` starts the stand-in Chips, a Hermes and the real bridge. `screen` draws what lands in
 Chips, and `seat` acts on the person's lines, whether they come from `keyboard` or from `tour`.
-`tracked` stops the servers that an agent started.
+`panel` serves the panel in their place. `tracked` stops the servers that an agent started.
 """

@@ -18,6 +18,7 @@ from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL, Chips, Limits
 from chips_hermes.sandbox.hermes import ScratchHermes
 from chips_hermes.sandbox.model import ScriptedModel
 from chips_hermes.sandbox.trial import keyboard, tour, tracked
+from chips_hermes.sandbox.trial.panel import Showing
 from chips_hermes.sandbox.trial.scenes import SCENES, improvise
 from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
@@ -31,8 +32,8 @@ def at_a_terminal() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
-async def perform(mine: Profile | None) -> None:
-    """On `mine`, or else on a scratch Hermes with the scripted model."""
+async def perform(mine: Profile | None, panel: Showing | None = None) -> None:
+    """Run a trial on `mine`, or else on a scratch Hermes with the scripted model."""
     screen = Screen()
     async with AsyncExitStack() as stack:
         scratch = Path(stack.enter_context(_scratch_folder())).resolve()
@@ -52,7 +53,7 @@ async def perform(mine: Profile | None) -> None:
             await bridge.start(chips.link(ALL_BUT_THE_DIAL))
             await chips.home.next_reply()
             screen.note("")
-            await _attend(chips, bridge, screen, files / "received", scripted=not mine)
+            await _attend(chips, bridge, screen, files / "received", panel, scripted=not mine)
         except TimeoutError as error:
             raise BridgeError(
                 str(error).partition(" Instead:")[0], "Try again when this machine is less busy."
@@ -80,7 +81,8 @@ async def _bridge_to_scratch(stack: AsyncExitStack, scratch: Path, screen: Scree
     await stack.enter_async_context(hermes)
     screen.note("Starting the bridge...")
     config = {"folder": str(hermes.work)}
-    return Bridge(scratch / "bridge", hermes.home, config)
+    # Or the person's own `hermes` would be found on PATH.
+    return Bridge(scratch / "bridge", hermes.home, config, {"HERMES_BIN": str(hermes.executable)})
 
 
 def _bridge_to_mine(mine: Profile, scratch: Path, files: Path, screen: Screen) -> Bridge:
@@ -108,19 +110,26 @@ def _bridge_to_mine(mine: Profile, scratch: Path, files: Path, screen: Screen) -
 
 
 async def _attend(
-    chips: Chips, bridge: Bridge, screen: Screen, received: Path, *, scripted: bool
+    chips: Chips,
+    bridge: Bridge,
+    screen: Screen,
+    received: Path,
+    panel: Showing | None,
+    *,
+    scripted: bool,
 ) -> None:
     seat, transcript = Seat(chips, screen), Transcript(screen, chips, received)
     transcript.catch_up()
-    person = (
-        keyboard.converse(seat, screen, SCENES if scripted else [])
-        if at_a_terminal()
-        else tour.play(seat, screen, transcript)
-    )
     try:
         async with asyncio.TaskGroup() as group:
             drawing = group.create_task(_draw(bridge, transcript))
-            await person
+            if panel:
+                await panel.serve(bridge, seat, screen, transcript)
+            elif at_a_terminal():
+                await keyboard.converse(seat, screen, SCENES if scripted else [])
+            else:
+                await tour.play(seat, screen, transcript, SCENES)
+                screen.note("\nThat was the tour. Run this in a terminal to type for yourself.")
             drawing.cancel()
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None

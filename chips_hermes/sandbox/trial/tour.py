@@ -1,14 +1,16 @@
-"""Plays every scene as a person would, and fails if one does not end as it should."""
+"""Plays scenes as a person would, and fails if one does not end as it should."""
+
+from collections.abc import Iterable
 
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.projects import git
 from chips_hermes.sandbox.chips import Message, Run
-from chips_hermes.sandbox.trial.scenes import SCENES, Scene
+from chips_hermes.sandbox.trial.scenes import Scene
 from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
 
 
-async def play(seat: Seat, screen: Screen, transcript: Transcript) -> None:
+async def play(seat: Seat, screen: Screen, transcript: Transcript, scenes: Iterable[Scene]) -> None:
     async def type_(line: str) -> None:
         transcript.catch_up()
         screen.row("you", line)
@@ -41,7 +43,7 @@ async def play(seat: Seat, screen: Screen, transcript: Transcript) -> None:
         if fault := _fault(scene, room.runs[runs_before:], room.replies[posts_before:]):
             raise _went_wrong(scene, fault)
 
-    for scene in SCENES:
+    for scene in scenes:
         screen.note(f"\n== {scene.shows}")
         try:
             if scene.pushes and (why := await git.why_unusable()):
@@ -52,7 +54,6 @@ async def play(seat: Seat, screen: Screen, transcript: Transcript) -> None:
                 await converse(scene)
         finally:
             transcript.catch_up()
-    screen.note("\nThat was the tour. Run this in a terminal to type for yourself.")
 
 
 def _fault(scene: Scene, runs: list[Run], posts: list[Message]) -> str:
