@@ -3,6 +3,7 @@
 import pytest
 
 from chips_hermes.sandbox.chips import Refused
+from chips_hermes.sandbox.chips.wire import new_id
 
 
 @pytest.mark.parametrize(
@@ -187,3 +188,46 @@ async def test_only_those_that_an_ask_names_may_answer_it(chips, bare, refs, all
         except Refused as refusal:
             assert refusal.code == "forbidden"
     assert answered == allowed
+
+
+async def test_an_ask_that_comes_again_under_a_new_key_is_a_fault(chips, bare):
+    run = await bare.start()
+    card = await bare.ask(run)
+    card.deny()
+    await bare.ask(run, approval_id=card.id)
+    options = [{"value": name, "label": name} for name in ("tea", "milk")]
+    question = {"question_id": "1", "prompt": "Which?", "options": options}
+    ask_id = new_id("qst")
+    for _ in range(2):
+        await bare.send("question.ask", run_id=run.id, ask_id=ask_id, questions=[question])
+    assert [fault.split()[0] for fault in chips.faults if "reopens" in fault] == [card.id, ask_id]
+
+
+async def test_an_always_that_the_room_already_has_is_neither_kept_nor_announced_again(chips, bare):
+    chips.switch_rules(on=True)
+    run = await bare.start()
+    first, second, third = [await bare.ask(run, "make") for _ in range(3)]
+    first.approve("always")
+    second.approve("always")
+    third.deny(scope="always")
+    announced = [e["policy"]["rules"] for e in chips.home.events if e["type"] == "policy.updated"]
+    assert [[rule["decision"] for rule in rules] for rules in announced] == [["allow"], ["deny"]]
+
+
+async def test_turning_the_rules_off_tells_the_room_that_its_held_yes_has_stopped(chips, bare):
+    chips.switch_rules(on=True)
+    run = await bare.start()
+    (await bare.ask(run)).let_it_work()
+    chips.switch_rules(on=False)
+    stopped = await bare.hear("approval.held_stopped")
+    assert (stopped["space_id"], stopped["asker"]) == (run.room.id, run.agent.id)
+    chips.switch_rules(on=True)
+    assert (await bare.ask(run)).pending
+
+
+async def test_a_card_that_expires_is_no_yes_even_if_its_fallback_is_to_allow(bare):
+    card = await bare.ask(await bare.start(), expires_in=604_800, fallback="allow")
+    card.expire()
+    answer = await bare.hear("approval.resolved")
+    assert (answer["decision"], answer["idempotency_key"]) == ("expired", f"{card.id}-expired")
+    assert answer["reason"].startswith("nobody answered by 20")

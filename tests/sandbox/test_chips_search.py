@@ -72,3 +72,11 @@ async def test_hits_come_in_pages(chips, bare):
 @pytest.mark.parametrize("query", ["", "q=tea&limit=0", "q=tea&limit=many"])
 async def test_a_search_needs_words_and_a_count(bare, query):
     assert (await bare.call("GET", f"/v1/search?{query}"))[0] == 422
+
+
+async def test_a_step_is_found_by_its_title_and_only_its_last_summary(bare):
+    run = await bare.start()
+    step = {"run_id": run.id, "step_id": "1"}
+    await bare.send("step.log", **step, status="started", title="Read", summary="tea list")
+    await bare.send("step.log", **step, status="done")
+    assert (await snippets(bare, "tea"), await snippets(bare, "read")) == ([], ["[Read]"])

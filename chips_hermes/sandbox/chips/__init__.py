@@ -82,9 +82,9 @@ Settings
     harness.jobs            change(job_id, on, every); jobs, runs[job_id][run_id]
 
 `faults` has a sentence for each refused event or body, undeclared field, step left started, yes
-with no `approval.executed`, and run still open. A refusal that no harness could have avoided is in
-`crossed` instead: an applied event sent again, a `stale_file`, or an event that crossed a person's
-act, such as a Stop, by less than `Limits.crossing`.
+with no `approval.executed`, ask whose id was used before, and run still open. A refusal that no
+harness could have avoided is in `crossed` instead: an applied event sent again, a `stale_file`, or
+an event that crossed a person's act, such as a Stop, by less than `Limits.crossing`.
 
 The composer trims what a person says and refuses a text that starts with one slash, even a path.
 `//new` sends `/new`, and `@Name /new` is sent as it is.

@@ -60,6 +60,7 @@ class Card(_Ask):
         self.decided_by: Literal["person", "rule", "clock", "harness"] | None = None
         self.reason: str | None = None
         self.outcome: str | None = None  # What `approval.executed` said.
+        self._expires_at = timestamp(self.expires_in)
         self._timer = self._workspace.later(self.expires_in, self.expire)
 
     def __repr__(self) -> str:
@@ -121,8 +122,10 @@ class Card(_Ask):
 
     def expire(self) -> None:
         """Let its time run out now."""
-        reason = f"Nobody answered, so the fallback applied: {self.event['fallback']}"
-        self.resolve("clock", None, {"decision": "expired", "reason": reason})
+        fallback = self.event["fallback"]
+        reason = f"nobody answered by {self._expires_at}, so the fallback applied: {fallback}"
+        key = {"idempotency_key": f"{self.id}-expired"}
+        self.resolve("clock", None, {"decision": "expired", "reason": reason} | key)
 
     async def decided(self, timeout: float | None = None) -> str:
         return await self.run.room.until(lambda: self.decision, timeout, f"an answer to {self!r}")
@@ -153,8 +156,8 @@ class Card(_Ask):
             harness.policy.session_rules.setdefault(self.run.id, [])[:0] = rules
         else:
             room = None if fields.get("everywhere") else self.run.room
-            harness.policy.rules.setdefault(room.id if room else None, [])[:0] = rules
-            self._workspace.announce_policy(harness, room, person, by_chips=True)
+            if harness.policy.keep_always(room.id if room else None, rules):
+                self._workspace.announce_policy(harness, room, person, by_chips=True)
 
     def _may_answer(self, person: Person) -> bool:
         role_here = self.run.room.members.get(person)
@@ -277,7 +280,8 @@ class Question(_Ask):
             }
             for question in self.questions
         ]
-        self.resolve(None, {"answers": answers, "timed_out": True})
+        key = {"idempotency_key": f"{self.id}-timeout"}
+        self.resolve(None, {"answers": answers, "timed_out": True} | key)
 
     def resolve(self, by: Member | None, fields: Json) -> None:
         stamped = {

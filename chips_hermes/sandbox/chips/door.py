@@ -6,6 +6,7 @@ take it: on a run that has since ended, it is refused.
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from . import message, placement, routing
@@ -201,7 +202,7 @@ class _Entry:
         elif run and self.type == "approval.request":
             fields["approvers"] = approvers_of(run, fields.get("approvers", []))
             event = self._append()
-            if fields["approval_id"] not in workspace.cards:
+            if self._is_new(fields["approval_id"], workspace.cards):
                 card = workspace.cards[fields["approval_id"]] = Card(run, event)
                 run.cards.append(card)
                 card.put_to_policy()
@@ -209,7 +210,7 @@ class _Entry:
             routing.route(workspace, self._append(), self.speaker)
         elif run and self.type == "question.ask":
             event = self._append()
-            if fields["ask_id"] not in workspace.questions:
+            if self._is_new(fields["ask_id"], workspace.questions):
                 question = workspace.questions[fields["ask_id"]] = Question(run, event)
                 run.questions.append(question)
         else:
@@ -217,6 +218,12 @@ class _Entry:
             self._append()
             if run and self.type == "usage":
                 run.charge(fields)
+
+    def _is_new(self, ask_id: str, known: Container[str]) -> bool:
+        """Count an ask's second coming as a fault: Chips forgets its answer, and takes another."""
+        if ask_id in known:
+            self.workspace.fault(f"{ask_id} was asked again under a new key, which reopens it.")
+        return ask_id not in known
 
     def _append(self) -> Json:
         return self.workspace.append(self.type, actor=self.speaker, room=self.room, **self.fields)

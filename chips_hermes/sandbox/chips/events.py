@@ -327,6 +327,7 @@ NOT_A_HARNESS_S = (
     "hello",
     "feedback",
     "receipt",
+    "approval.held_",
     "message.new",
     "message.overheard",
     "message.held",

@@ -81,6 +81,10 @@ def written_rule(match: str, decision: str, by: Person) -> Json:
     return {"match": match, "when": {}, "decision": decision} | made
 
 
+def _covers(rule: Json) -> tuple[str, Json]:
+    return rule["match"], rule["when"]
+
+
 def _has_time_left(hold: Json) -> bool:
     return "until" not in hold or bool(hold["until"] > timestamp())
 
@@ -117,6 +121,21 @@ class Policy:
             return self.wire(space_id)
         self._announced = self.chips_rules
         return self.wire() | {"chips_rules": self.chips_rules}
+
+    def keep_always(self, space_id: str | None, rules: list[Json]) -> bool:
+        """Put an Always's rules first, each in place of its twin. Say whether any was new."""
+        kept = self.rules.get(space_id, [])
+        said = [(_covers(rule), rule["decision"]) for rule in kept]
+        fresh = [rule for rule in rules if (_covers(rule), rule["decision"]) not in said]
+        replaced = [_covers(rule) for rule in fresh]
+        self.rules[space_id] = fresh + [rule for rule in kept if _covers(rule) not in replaced]
+        return bool(fresh)
+
+    def end_held_yeses(self) -> list[tuple[str, str]]:
+        """End every yes that holds on. Give the room and the agent of each that had time left."""
+        ended = [where for where, held in self.held_yeses.items() if _has_time_left(held)]
+        self.held_yeses.clear()
+        return ended
 
     def decide(
         self,

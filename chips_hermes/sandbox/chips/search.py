@@ -98,9 +98,11 @@ def _steps(room: Room) -> Iterator[_Text]:
     for run in (*room.runs, *(lane.run for lane in room.lanes)):
         if NO_REPLY.fullmatch(run.summary):
             continue
-        logged = {event.get("step_id"): event["ts"] for event in run.events}
+        logged = {event["step_id"]: event for event in run.events if event["type"] == "step.log"}
         for step in run.steps:
-            at = logged.get(step.id, run.events[0]["ts"])
-            hit = {"kind": "receipt", "space_id": room.id, "at": at}
+            last = logged.get(step.id, run.events[0])
+            hit = {"kind": "receipt", "space_id": room.id, "at": last["ts"]}
             hit |= {"run_id": run.id, "step_id": step.id}
-            yield _Text(f"{run.id}/{step.id}", hit, f"{step.title} {step.summary}".strip())
+            # The apps keep a step's earlier summary, and the server does not.
+            words = f"{step.title} {last.get('summary', '')}"
+            yield _Text(f"{run.id}/{step.id}", hit, words.strip())

@@ -193,8 +193,12 @@ class Chips:
         policy.chips_rules = on
         if not on:
             policy.hold = None
-            policy.held_yeses.clear()
         self.workspace.announce_policy(self.harness, None, self.owner)
+        for room, agent in [] if on else policy.end_held_yeses():
+            stopped: Json = {"asker": agent, "stopped_by": self.owner.id}
+            self.workspace.append(
+                "approval.held_stopped", room=self.workspace.rooms[room], **stopped
+            )
 
     @property
     def rules_on(self) -> bool:
