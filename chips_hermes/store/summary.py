@@ -60,9 +60,3 @@ def reading(database: Path, *, verify: bool = False) -> Iterator[Rows]:
             yield lambda query: state.execute(query).fetchall()
     except sqlite3.Error as error:
         raise checks.failure(database, error) from None
-
-
-def summarize(database: Path, *, verify: bool = False) -> Summary:
-    """Count what a state holds, when no running bridge can be asked."""
-    with reading(database, verify=verify) as rows:
-        return count(rows)

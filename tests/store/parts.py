@@ -13,10 +13,17 @@ from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.bridge.turns.driver import TurnDriver
 from chips_hermes.chips.credentials import Credentials
 from chips_hermes.hermes.profile import Profile
+from chips_hermes.store import summary
 from chips_hermes.store.database import Database
 
 URL = "http://hermes.test"
 PROFILE = Profile("default", URL, URL, "k" * 32, "a test", None, None)
+
+
+def summarize(database, *, verify=False):
+    """Count what a state holds, as `status` and `doctor` do with no bridge running."""
+    with summary.reading(database, verify=verify) as rows:
+        return summary.count(rows)
 
 
 class Parts:

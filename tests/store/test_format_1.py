@@ -12,12 +12,12 @@ import pytest
 
 from chips_hermes.bridge.inbound.handshake import STREAM
 from chips_hermes.store.migrations import FORMAT
-from chips_hermes.store.summary import Summary, summarize
+from chips_hermes.store.summary import Summary
 from chips_hermes.store.table import ONLY, Table
 from chips_hermes.turn import core, effects, inputs
 from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Stage, Turn
-from tests.store.parts import Parts
+from tests.store.parts import Parts, summarize
 
 
 @pytest.fixture

@@ -22,11 +22,10 @@ from chips_hermes.features.settings.heartbeats import Beat
 from chips_hermes.store import backups
 from chips_hermes.store.database import Database
 from chips_hermes.store.migrations import format_1, format_2
-from chips_hermes.store.summary import summarize
 from chips_hermes.store.table import Table
 from chips_hermes.turn import core, effects, inputs
 from chips_hermes.turn.request import Request
-from tests.store.parts import URL, Parts
+from tests.store.parts import URL, Parts, summarize
 
 SCHEMAS = {schema.name: schema for schema in app.schemas()}
 IDS = {"id": "room_1", "agent": "agt_1", "space": "spc_1", "session": "chips-1"}

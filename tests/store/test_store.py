@@ -18,10 +18,10 @@ from chips_hermes.errors import StateError
 from chips_hermes.store import migrations
 from chips_hermes.store.database import Database
 from chips_hermes.store.migrations import FORMAT
-from chips_hermes.store.summary import Summary, summarize
+from chips_hermes.store.summary import Summary
 from chips_hermes.store.table import ONLY, BadRecord, Table
 from chips_hermes.turn.request import Request
-from tests.store.parts import Parts
+from tests.store.parts import Parts, summarize
 
 DIES_MIDWAY = """
 import json, os, pathlib, sys
