@@ -273,7 +273,7 @@ def _explain(error: ValidationError) -> tuple[str, str]:
         "tuple": 'a list, like [{"name": "Hermes"}]',
         "frozen": 'a list, like ["owner", "admin"]',
         "model": 'an object, like {"name": "Hermes"}',
-    }.get(kind.split("_")[0], "docs/config.md shows")
+    }.get(kind.split("_")[0], "docs/reference/config.md shows")
     if place == ("disable",):
         wanted = 'a list, like ["reminders"]'
     return f"{field} is the wrong kind of value", f"Write it as {wanted}"
