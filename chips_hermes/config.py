@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
 
 from chips_hermes.base.display import quoted, shown
 from chips_hermes.base.jsonfile import read_object
@@ -243,18 +244,38 @@ def load(path: Path | None = None) -> Config:
     if fields is None and not is_default(path):
         raise ConfigError(f"There is no config at {shown(path)}.", "Check the path after --config.")
     try:
-        config = Config.model_validate(fields or {}, context={"beside": path.absolute().parent})
+        config = validate(fields or {}, path)
     except ValidationError as error:
-        cause, fix = _explain(error)
+        cause, fix = explain(error.errors()[0])
         raise ConfigError(f"{shown(path)}: {cause}.", f"{fix}.") from None
-    if config.hermes_bin:
-        os.environ["HERMES_BIN"] = str(config.hermes_bin)
+    _name_hermes(config.hermes_bin)
     return config
 
 
-def _explain(error: ValidationError) -> tuple[str, str]:
-    first = error.errors()[0]
-    kind, place = first["type"], first["loc"]
+def validate(fields: dict[str, Any], path: Path) -> Config:
+    """Read fields as those of the file at `path`. Raises ValidationError."""
+    return Config.model_validate(fields, context={"beside": path.absolute().parent})
+
+
+_displaced: dict[str, str | None] = {}  # What HERMES_BIN was, by the `hermesBin` that is in it.
+
+
+def _name_hermes(command: Path | None) -> None:
+    """Set HERMES_BIN, or put it back as it was once `hermesBin` has left the config."""
+    now = os.environ.get("HERMES_BIN")
+    original = _displaced.pop(now or "", now)
+    if command:
+        _displaced[str(command)] = original
+        os.environ["HERMES_BIN"] = str(command)
+    elif original is None:
+        os.environ.pop("HERMES_BIN", None)
+    else:
+        os.environ["HERMES_BIN"] = original
+
+
+def explain(mistake: ErrorDetails) -> tuple[str, str]:
+    """Give a mistake's cause, which begins with its field in quotes, and its fix."""
+    kind, place = mistake["type"], mistake["loc"]
     if not place:
         return "a field's name is not valid text", "Remove that field"
     field = quoted(
@@ -263,7 +284,7 @@ def _explain(error: ValidationError) -> tuple[str, str]:
     if kind == "extra_forbidden":
         return f"{field} is not a field", _nearest(str(place[-1]), in_agent=len(place) > 1)
     if kind == "value_error":
-        cause, _, fix = str(first["ctx"]["error"]).rpartition(". ")
+        cause, _, fix = str(mistake["ctx"]["error"]).rpartition(". ")
         return (f"{field} {cause}", fix) if cause else (f"{field} {fix}", "Correct it")
     if kind == "too_long":
         return f"{field} is past the limit of {MOST_AGENTS}", "Split it over several configs"
