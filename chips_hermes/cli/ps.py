@@ -9,11 +9,11 @@ from json import dumps
 from pathlib import Path
 from typing import Any
 
-from chips_hermes.base.display import printable, shown
+from chips_hermes.base.display import printable
 from chips_hermes.base.paths import Paths
 from chips_hermes.bridge.control import client
 from chips_hermes.cli import advice
-from chips_hermes.errors import BridgeError, StateError
+from chips_hermes.errors import BridgeError
 from chips_hermes.features.processes import actions, logs, registry, wording
 from chips_hermes.features.processes.process import Process
 
@@ -27,7 +27,7 @@ def run(
     if json and follow:
         raise BridgeError("ps logs cannot follow a log as JSON.", "Leave out -f or --json.")
     paths = Paths.of(config_path)
-    try:
+    with registry.reading(paths.state):
         every = registry.Registry(paths.state).all()
         if verb is None:
             rows = asyncio.run(actions.listing(every))
@@ -43,11 +43,6 @@ def run(
             done = asyncio.run(actions.stop(process))
         else:
             done = actions.clear(process)
-    except PermissionError as error:
-        raise StateError(
-            f"The processes in {shown(paths.state)} cannot be read: {error.strerror}.",
-            "Check that folder's owner and permissions.",
-        ) from None
     print(dumps(done, indent=2) if json else printable(done["message"]))
     failed = verb == "restart" and done["status"] == "crashed"
     if failed and not json:
@@ -69,9 +64,8 @@ def say_if_running(paths: Paths) -> None:
 
 
 def _restart(paths: Paths, process: Process) -> dict[str, Any]:
-    name = f"{process.order.agent_id}/{process.order.id}"
     try:
-        return client.call(paths.state, "ps.restart", {"id": name})
+        return client.call(paths.state, "ps.restart", {"id": process.full_name})
     except client.NotListening:
         raise BridgeError(
             "A restart needs the bridge, which is not running.", advice.how_to_start(paths)

@@ -84,6 +84,10 @@ class Process:
         return self.folder.name
 
     @property
+    def full_name(self) -> str:
+        return f"{self.order.agent_id}/{self.order.id}"
+
+    @property
     def pids(self) -> Pids | None:
         return _read(Pids, self.folder / keeper.PIDS)
 

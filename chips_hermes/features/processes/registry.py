@@ -1,13 +1,14 @@
 """All the tracked processes of one state, and how a person names one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from chips_hermes.base.display import quoted
+from chips_hermes.base.display import quoted, shown
 from chips_hermes.chips import ids
-from chips_hermes.errors import BridgeError
-from chips_hermes.features.processes.process import Process
+from chips_hermes.errors import BridgeError, StateError
+from chips_hermes.features.processes.process import Process, is_kept
 
 FOLDER = "processes"
 _NAMED_IN_AN_ERROR = 20
@@ -29,11 +30,33 @@ class Registry:
     def all(self) -> list[Process]:
         return _oldest_first(self.folders())
 
+    def revision(self) -> int:
+        """Give a number that differs once any has begun, become ready, ended or been cleared.
+
+        Each of those changes its files or its lock, whichever program does it.
+        """
+        found = []
+        with suppress(OSError):
+            found = [(is_kept(folder), *sorted(folder.iterdir())) for folder in self.folders()]
+        return hash(frozenset(found))
+
     def of_agent(self, agent_id: str) -> list[Process]:
         return _oldest_first(list(self.root.glob(f"{_tag(agent_id)}_*")))
 
     def in_room(self, room: str) -> list[Process]:
         return [process for process in self.all() if process.order.room == room]
+
+
+@contextmanager
+def reading(state: Path) -> Iterator[None]:
+    """Put into words that a state's processes are not this user's to read."""
+    try:
+        yield
+    except PermissionError as error:
+        raise StateError(
+            f"The processes in {shown(state)} cannot be read: {error.strerror}.",
+            "Check that folder's owner and permissions.",
+        ) from None
 
 
 def names(processes: Sequence[Process]) -> dict[str, str]:
