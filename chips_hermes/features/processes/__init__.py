@@ -2,6 +2,7 @@
 
 Each has a folder in the state and a keeper, a small program that is its parent. The folder is the
 whole truth about it, so the bridge, `ps` and a purge all read the same, and none needs another.
+psutil is imported where it is used, so a bridge that has no process never loads it.
 """
 
 from chips_hermes.bridge.context import FeatureContext

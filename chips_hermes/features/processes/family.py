@@ -6,19 +6,23 @@ import signal
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-
-import psutil
+from typing import TYPE_CHECKING
 
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.processes import keeper
 from chips_hermes.features.processes.process import Process
 
+if TYPE_CHECKING:
+    import psutil
+
 _LOOK_EVERY = 0.02
 _TIME_TO_DIE = 2.0
 
 
-def own_processes() -> Iterator[psutil.Process]:
+def own_processes() -> Iterator["psutil.Process"]:
     """List this user's processes, but for this one."""
+    import psutil
+
     for pid in psutil.pids():
         with suppress(psutil.Error):
             found = psutil.Process(pid)
@@ -26,8 +30,10 @@ def own_processes() -> Iterator[psutil.Process]:
                 yield found
 
 
-def members(processes: Sequence[Process]) -> set[psutil.Process]:
+def members(processes: Sequence[Process]) -> set["psutil.Process"]:
     """Find what they run: their descendants, and whatever has left those but bears their mark."""
+    import psutil
+
     keys = {process.key for process in processes}
     found = set(filter(None, (process.leader() for process in processes)))
     for other in own_processes():
@@ -66,7 +72,7 @@ async def stop(*processes: Process) -> None:
 
 
 async def end_strays(
-    processes: Sequence[Process], why: str, seen: Collection[psutil.Process] = ()
+    processes: Sequence[Process], why: str, seen: Collection["psutil.Process"] = ()
 ) -> None:
     """End what no keeper could: all, if it was killed, and on macOS what has left the group."""
     for number, patience in ((signal.SIGTERM, keeper.GRACE), (signal.SIGKILL, _TIME_TO_DIE)):
@@ -86,13 +92,17 @@ async def end_strays(
         process.end_as(why)
 
 
-def _send(targets: list[psutil.Process], number: int) -> None:
+def _send(targets: list["psutil.Process"], number: int) -> None:
+    import psutil
+
     for target in targets:
         with suppress(psutil.Error):
             target.send_signal(number)  # psutil checks its start time first.
 
 
-def _runs(process: psutil.Process) -> bool:
+def _runs(process: "psutil.Process") -> bool:
+    import psutil
+
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

@@ -4,10 +4,12 @@ import asyncio
 import errno
 import socket
 from contextlib import suppress
-
-import psutil
+from typing import TYPE_CHECKING
 
 from chips_hermes.features.processes import family
+
+if TYPE_CHECKING:
+    import psutil
 
 _LOOPBACK = ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"))
 _CONNECT_WITHIN = 0.5
@@ -36,8 +38,10 @@ async def is_taken(port: int) -> bool:
     return await accepts(port)
 
 
-def holders(port: int) -> set[psutil.Process]:
+def holders(port: int) -> set["psutil.Process"]:
     """Find this user's processes that listen on a port. Another user's cannot be seen."""
+    import psutil
+
     found = set()
     for process in (psutil.Process(), *family.own_processes()):
         with suppress(psutil.Error, OSError):
@@ -47,8 +51,10 @@ def holders(port: int) -> set[psutil.Process]:
     return found
 
 
-def named(holding: set[psutil.Process]) -> str:
+def named(holding: set["psutil.Process"]) -> str:
     """Name a holder by its program alone, since a command line may hold a secret."""
+    import psutil
+
     for process in sorted(holding, key=lambda each: each.pid):
         with suppress(psutil.Error):
             return f"{process.name()} (pid {process.pid})"

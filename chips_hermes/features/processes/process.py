@@ -12,15 +12,17 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-import psutil
 from pydantic import Field
 
 from chips_hermes.base import lock
 from chips_hermes.base.paths import write_private
 from chips_hermes.base.record import Record
 from chips_hermes.features.processes import keeper
+
+if TYPE_CHECKING:
+    import psutil
 
 Status = Literal["starting", "running", "crashed", "stopped"]
 R = TypeVar("R", bound=Record)
@@ -111,8 +113,10 @@ class Process:
         failed = ending and ending.why in ("itself", "lost") and ending.code != 0
         return "crashed" if failed else "stopped"
 
-    def leader(self) -> psutil.Process | None:
+    def leader(self) -> "psutil.Process | None":
         """Find the command's first process, by its pid and the time at which it started."""
+        import psutil
+
         if pids := self.pids:
             with suppress(psutil.Error):
                 found = psutil.Process(pids.pid)
@@ -120,8 +124,10 @@ class Process:
                 return found if is_same and found.status() != psutil.STATUS_ZOMBIE else None
         return None
 
-    def keeper(self) -> psutil.Process | None:
+    def keeper(self) -> "psutil.Process | None":
         """Find its keeper. The lock is tested last, which proves that the pid was not reused."""
+        import psutil
+
         if pids := self.pids:
             with suppress(psutil.Error):
                 found = psutil.Process(pids.keeper)

@@ -9,8 +9,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import psutil
-
 from chips_hermes.base.display import printable
 from chips_hermes.base.net import is_loopback
 from chips_hermes.bridge.directory.workplaces import Workplaces
@@ -65,6 +63,8 @@ class Starter:
         return await self._start(cause, order, environment, seconds, None)
 
     async def restart(self, cause: str, old: Process) -> Process:
+        import psutil
+
         self.require_usable(old.order.conversation)
         order = old.order.model_copy(update={"gives_a_turn": True})
         environment = self._environments.get((order.agent_id, order.hermes_home), order.variables)
