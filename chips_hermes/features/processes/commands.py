@@ -90,7 +90,7 @@ class ProcessCommands:
     async def _act(self, call: Call, verb: str, process: Process) -> str:
         if verb == "logs":
             output = logs.tail(process, 40, 8000)
-            return wording.fenced(output) if output else "It has printed nothing."
+            return text.block(output) if output else "It has printed nothing."
         if verb == "restart":
             call.require_approver(process.order.asker)
             process = await self._starter.restart(call.id, process)

@@ -1,6 +1,5 @@
 """How a process is described: to programs, to people, and to its agent's model."""
 
-import re
 import signal
 import time
 from collections.abc import Sequence
@@ -67,16 +66,10 @@ def restarted(process: Process) -> str:
     return said
 
 
-def fenced(output: str) -> str:
-    """Make a code block that its text cannot leave, and in which it addresses nobody."""
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", output)))
-    return f"{fence}\n{output.replace('@', '＠')}\n{fence}"
-
-
 def for_the_room(process: Process) -> str:
     said = f"Process `{process.order.id}` {state(process)}."
     output = logs.tail(process, 20, 3000)
-    said += f" Its last lines:\n\n{fenced(output)}" if output else " It printed nothing."
+    said += f" Its last lines:\n\n{text.block(output)}" if output else " It printed nothing."
     if process.status == "crashed":
         said += f"\n\nTo start it again, send `!ps restart {process.order.id}`."
     return said
