@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
 from chips_hermes.errors import BridgeError
+from chips_hermes.features.processes.registry import Registry
 from chips_hermes.hermes.settings.files import stamp
 from chips_hermes.panel.context import ThePanel
 from chips_hermes.panel.jobs import Job
@@ -58,7 +59,7 @@ class Status(BaseModel):
 
 
 class Pulse(BaseModel):
-    revision: str  # Differs once the bridge, its config or a job has changed.
+    revision: str  # Differs once the bridge, its config, a process or a job has changed.
     job: str | None  # The kind of the job that runs.
 
 
@@ -74,7 +75,8 @@ async def pulse(panel: ThePanel) -> Pulse:
         bridge = (await panel.ask("revision"))["revision"]
     except BridgeError:
         bridge = stamp(panel.paths.status)
-    revision = f"{bridge} {stamp(panel.paths.config)} {panel.jobs.changes}"
+    processes = Registry(panel.paths.state).revision()  # They go on while no bridge runs.
+    revision = f"{bridge} {stamp(panel.paths.config)} {processes} {panel.jobs.changes}"
     return Pulse(revision=revision, job=panel.jobs.running())
 
 
