@@ -15,9 +15,12 @@ from pydantic import BaseModel
 from chips_hermes.base import lock
 from chips_hermes.base.paths import Paths
 from chips_hermes.panel.errors import Refusal
+from chips_hermes.service.running import is_trial
 
 OUTPUT_SHOWN = 200_000
 _COMMAND = (sys.executable, "-P", "-c", "from chips_hermes.cli import main; main()")
+# A trial's HOME is scratch, but the service manager and a Hermes in HERMES_BIN are the person's.
+_SAFE_IN_A_TRIAL = {"agents", "doctor"}
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
 
 
@@ -74,6 +77,12 @@ class Jobs:
         self, kind: str, arguments: Sequence[str], env: Mapping[str, str] | None = None
     ) -> Job:
         """Begin `chips-hermes ARGUMENTS`. Refuses while a job of any panel of this config runs."""
+        if is_trial(self._paths) and arguments[0] not in _SAFE_IN_A_TRIAL:
+            raise Refusal(
+                "trial",
+                "This is a trial, which changes nothing on this machine.",
+                "End it, and then run: chips-hermes panel",
+            )
         held = self._take_lock()
         try:
             child = _Child(kind, self.changes, self._command(arguments), env or {})
