@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { Problem } from "../api/client";
 import { Empty } from "./layout";
 
-const KNOWN = ["no_panel", "busy", "too_large"] as const;
+const KNOWN = ["no_panel", "busy", "too_large", "trial"] as const;
 
 /** Shows a query's or a mutation's error, if there is one. */
 export function Trouble({ error }: { error: Error | null }) {
