@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted(
     page
-    for pattern in ("*.md", "docs/**/*.md", "bench/**/*.md", "web/*.md")
+    for pattern in ("*.md", "docs/**/*.md", "bench/**/*.md", "web/*.md", "connector/*.md")
     for page in ROOT.glob(pattern)
 )
 
@@ -75,3 +75,13 @@ def test_a_missing_page_picture_or_heading_is_a_dead_link(tmp_path):
 def test_the_readme_links_to_every_page():
     linked = {file for _, file, _ in targets(ROOT / "README.md")}
     assert set(ROOT.glob("docs/**/*.md")) - linked == set()
+
+
+def test_a_page_that_the_code_names_exists():
+    named = {
+        name
+        for pattern in ("chips_hermes/**/*.py", "bench/**/*.py", "connector/*.js")
+        for source in ROOT.glob(pattern)
+        for name in re.findall(r"\bdocs/[\w/-]+\.md", source.read_text(encoding="utf-8"))
+    }
+    assert [name for name in named if not (ROOT / name).is_file()] == []
