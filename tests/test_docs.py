@@ -72,9 +72,10 @@ def test_a_missing_page_picture_or_heading_is_a_dead_link(tmp_path):
     assert dead_links(page) == ["gone.md", "gone.png", "other.md#gone", "#other"]
 
 
-def test_the_readme_links_to_every_page():
-    linked = {file for _, file, _ in targets(ROOT / "README.md")}
-    assert set(ROOT.glob("docs/**/*.md")) - linked == set()
+@pytest.mark.parametrize("index", ["README.md", "docs/README.md"])
+def test_an_index_links_to_every_page(index):
+    linked = {file for _, file, _ in targets(ROOT / index)}
+    assert set(ROOT.glob("docs/*/*.md")) - linked == set()
 
 
 def test_a_page_that_the_code_names_exists():
