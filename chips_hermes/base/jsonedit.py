@@ -1,11 +1,13 @@
-"""Adds to a list in a JSON file's text, or takes from it, and leaves comments and layout alone."""
+"""Changes a field or a list in a JSON file's text, and leaves comments and layout alone."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chips_hermes.base.jsonfile import without_comments, without_last_commas
+
+Place = Sequence[str | int]  # The names and indexes that lead to a value.
 
 _GAP = re.compile(r"[\s,:]*")
 
@@ -18,14 +20,10 @@ class _Span(NamedTuple):
 
 def append(text: str, field: str, items: list[object]) -> str:
     """Put items last in the list that is a top-level field. The text must be a valid object."""
-    newline = next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
+    text, newline = _with_an_object(text), _newline(text)
     written = [json.dumps(item, ensure_ascii=False) for item in items]
     plain = _plain(text)
-    if not plain.strip():
-        lead = newline if text.strip() and not text.endswith(newline) else ""
-        text += f"{lead}{{{newline}}}{newline}"
-        plain = _plain(text)
-    found = _field(plain, field)
+    found = _field(plain, plain.index("{"), field)
     if found and isinstance(found.value, list):
         return _add(text, found.start, written, newline)
     if found:  # It is null, or blank.
@@ -38,9 +36,42 @@ def append(text: str, field: str, items: list[object]) -> str:
 def remove(text: str, field: str, index: int) -> str:
     """Take an item out of the list that is a top-level field, with any comment inside it."""
     plain = _plain(text)
-    found = _field(plain, field)
-    assert found is not None
-    items = list(_members(plain, found.start))
+    return _cut(text, list(_members(plain, _opening(plain, [field]))), index)
+
+
+def put(text: str, place: Place, field: str, value: object) -> str:
+    """Set a field of the object at a place, which must be there. None takes the field out."""
+    text = _with_an_object(text)
+    plain = _plain(text)
+    opening = _opening(plain, place)
+    pairs = _pairs(plain, opening)
+    index = next((at for at, (name, _) in enumerate(pairs) if name.value == field), None)
+    if value is None:
+        whole = [_Span(None, name.start, given.end) for name, given in pairs]
+        return text if index is None else _cut(text, whole, index)
+    written = json.dumps(value, ensure_ascii=False)
+    if index is None:
+        return _add(text, opening, [f"{json.dumps(field)}: {written}"], _newline(text))
+    old = pairs[index][1]
+    return text[: old.start] + written + text[old.end :]
+
+
+def _newline(text: str) -> str:
+    return next((end for end in ("\r\n", "\n", "\r") if end in text), "\n")
+
+
+def _with_an_object(text: str) -> str:
+    """Give a text that is blank, or only comments, an empty object."""
+    if _plain(text).strip():
+        return text
+    newline = _newline(text)
+    lead = newline if text.strip() and not text.endswith(newline) else ""
+    return f"{text}{lead}{{{newline}}}{newline}"
+
+
+def _cut(text: str, items: list[_Span], index: int) -> str:
+    """Take out one of the items with its comma, and its line if it had that to itself."""
+    plain = _plain(text)
     start, end = items[index].start, items[index].end
     if comma := re.compile(r"\s*,").match(plain, end):
         text = text[: comma.end() - 1] + text[comma.end() :]
@@ -50,7 +81,7 @@ def remove(text: str, field: str, index: int) -> str:
     head, tail = text[:start].rstrip(" \t"), text[end:].lstrip(" \t")
     if head.endswith(("\n", "\r")) and (line_end := re.match(r"\r\n|\n|\r", tail)):
         return head + tail[line_end.end() :]
-    return (head if tail.startswith("]") else text[:start]) + tail
+    return head + text[end:] if tail.startswith(("]", "}")) else text[:start] + tail
 
 
 def _plain(text: str) -> str:
@@ -72,10 +103,23 @@ def _after_gap(plain: str, at: int) -> int:
     return gap.end() if gap else at
 
 
-def _field(plain: str, name: str) -> _Span | None:
-    members = list(_members(plain, plain.index("{")))
-    pairs = zip(members[::2], members[1::2], strict=True)
-    return next((value for key, value in pairs if key.value == name), None)
+def _pairs(plain: str, opening: int) -> list[tuple[_Span, _Span]]:
+    members = list(_members(plain, opening))
+    return list(zip(members[::2], members[1::2], strict=True))
+
+
+def _field(plain: str, opening: int, name: str) -> _Span | None:
+    return next((value for key, value in _pairs(plain, opening) if key.value == name), None)
+
+
+def _opening(plain: str, place: Place) -> int:
+    """Find where the list or object at a place begins."""
+    at = plain.index("{")
+    for step in place:
+        found = _field(plain, at, step) if isinstance(step, str) else [*_members(plain, at)][step]
+        assert found is not None
+        at = found.start
+    return at
 
 
 def _add(text: str, opening: int, entries: list[str], newline: str) -> str:

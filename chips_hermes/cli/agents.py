@@ -1,10 +1,7 @@
 """`agents list|add|remove`: the config's agents, changed in its file and in the running bridge."""
 
-import asyncio
 import os
-import shlex
 import time
-from dataclasses import asdict
 from json import dumps
 from pathlib import Path
 from typing import Any
@@ -14,14 +11,13 @@ from pydantic import ValidationError
 from chips_hermes.base import lock
 from chips_hermes.base.display import printable, quoted, shown
 from chips_hermes.base.paths import Paths
-from chips_hermes.base.status import REMOVED, AgentStatus, Kind, State
+from chips_hermes.base.status import State
 from chips_hermes.bridge.control import client
 from chips_hermes.cli import advice, status, turns
 from chips_hermes.cli.local_hermes import read_config
 from chips_hermes.config import MOST_AGENTS, Agent, Config, locate
 from chips_hermes.errors import BridgeError, ConfigError, HermesError
-from chips_hermes.hermes.health import Health
-from chips_hermes.startup import agent_keys, config_edit, profiles, progress, running_bridge
+from chips_hermes.startup import agents, config_edit, progress, running_bridge
 from chips_hermes.startup.preflight import check_folder
 
 JOIN_WITHIN = 15.0
@@ -31,11 +27,11 @@ _OPTIONS = {"name": "The name", "profile": "--profile", "folder": "--folder"}
 
 def list_(config_path: Path | None, *, json: bool) -> None:
     paths = Paths.of(config_path)
-    agents = _everyone(paths, read_config(paths))
+    listed = agents.everyone(paths, read_config(paths))
     if json:
-        print(dumps({"agents": agents}, indent=2))
+        print(dumps({"agents": listed}, indent=2))
         return
-    for agent, line in zip(agents, status.agent_lines(agents), strict=True):
+    for agent, line in zip(listed, status.agent_lines(listed), strict=True):
         _say(line, paths)
         if agent.get("folder"):
             _say(f"  works in {shown(Path(agent['folder']))}", paths)
@@ -51,27 +47,28 @@ def add(config_path: Path | None, name: str, profile: str | None, folder: Path |
     if agent.folder:
         check_folder(agent.folder)
     with config_edit.editing(paths.config) as file:
-        config = read_config(paths)
+        draft, config = config_edit.Draft.of(file), read_config(paths)
         _refuse_if_no_room(config, agent)
-        health = _health(config, agent)
-        config_edit.add_agent(file, entry)
+        with progress.waiting("Asking Hermes"):
+            health = agents.health(config, agent)
+        draft.with_agent(entry).save()
     _say(f"{agent.called} is added to {shown(locate(paths.config))}.", paths)
     if any(other.profile == agent.profile for other in config.agents):
         _say(f'It shares the memory of the Hermes profile "{agent.profile}".', paths)
     if _tell_bridge(paths):
         _wait_for_chips(paths, agent.called)
-    if not health.usable and health.state is not State.UNREACHABLE:
+    if agents.needs_mending(health):
         raise HermesError(f"It cannot answer yet. {health.reason}", health.fix)
 
 
 def remove(config_path: Path | None, name: str) -> None:
     paths = Paths.of(config_path)
     with config_edit.editing(paths.config) as file:
-        config = read_config(paths)
-        agents = _everyone(paths, config)
-        index = _index_of(name, config, agents)
-        config_edit.remove_agent(file, index)
-    called, agent = config.agents[index].called, agents[index]
+        draft, config = config_edit.Draft.of(file), read_config(paths)
+        listed = agents.everyone(paths, config)
+        index = _index_of(name, config, listed)
+        draft.without_agent(index).save()
+    called, agent = config.agents[index].called, listed[index]
     _say(f"{called} is taken out of {shown(locate(paths.config))}.", paths)
     _tell_bridge(paths)
     if turns.is_working(running_bridge.report(paths), agent.get("id")):
@@ -83,25 +80,6 @@ def remove(config_path: Path | None, name: str) -> None:
             "adding it again with the same name and profile brings it back as it was.",
             paths,
         )
-
-
-def _everyone(paths: Paths, config: Config) -> list[dict[str, Any]]:
-    """List the config's agents as its file has them now, and then the others that Chips has."""
-    known = running_bridge.report(paths)["agents"]
-    keys = agent_keys.assign(config.agents, agent_keys.recall(paths))
-    configured = []
-    for key, agent in zip(keys, config.agents, strict=True):
-        blank = AgentStatus(agent.called, agent.profile, "", running_bridge.STOPPED, config_key=key)
-        same = (it for it in known if it.get("config_key") == key and it["kind"] != Kind.FORK)
-        found = asdict(blank) | next(same, {}) | {"name": agent.called}
-        found["folder"] = found["folder"] or str(agent.folder or config.folder or "")
-        configured.append(found)
-    listed = {agent["id"] for agent in configured}
-    others = [agent for agent in known if agent.get("id") and agent["id"] not in listed]
-    for agent in others:
-        if agent["kind"] == Kind.CONFIGURED:
-            agent["state"] = REMOVED
-    return [*configured, *others]
 
 
 def _validated(entry: dict[str, str]) -> Agent:
@@ -128,27 +106,13 @@ def _refuse_if_no_room(config: Config, agent: Agent) -> None:
         )
 
 
-def _health(config: Config, agent: Agent) -> Health:
-    """Ask how the agent's profile is. Raises if there is no such profile, or no key."""
-    with progress.waiting("Asking Hermes"):
-        profile, health = asyncio.run(profiles.settle(profiles.candidates(config, agent)))
-    if profile.home is None and (profile.gateway_home or health.state is State.NOT_SERVED):
-        where = "" if profile.gateway_home else ", where Hermes runs"
-        raise ConfigError(
-            f'Hermes has no profile "{agent.profile}" to serve, so nothing was changed.',
-            f"Correct the name, or make it first{where}: "
-            f"hermes profile create {shlex.quote(agent.profile)} --clone",
-        )
-    return health
-
-
-def _index_of(name: str, config: Config, agents: list[dict[str, Any]]) -> int:
+def _index_of(name: str, config: Config, listed: list[dict[str, Any]]) -> int:
     """Find the entry of the config with this name there, or else in Chips."""
     wanted = " ".join(name.split()).casefold()
     found = [
         index
         for field in ("name", "name_in_chips")
-        for index, agent in enumerate(agents)
+        for index, agent in enumerate(listed)
         if wanted and agent[field].casefold() == wanted
     ]
     if not found:
@@ -157,11 +121,7 @@ def _index_of(name: str, config: Config, agents: list[dict[str, Any]]) -> int:
     if min(found) >= len(config.agents):
         raise ConfigError(f"{quoted(name)} is in Chips, but not in the config.", "Delete it there.")
     index = next(index for index in found if index < len(config.agents))
-    if index == 0:
-        raise ConfigError(
-            f"{quoted(name)} is Main, which the bridge always has.",
-            "To take the whole bridge out of Chips, run: chips-hermes leave",
-        )
+    agents.refuse_to_remove_main(config, index)
     return index
 
 

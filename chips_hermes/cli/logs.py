@@ -11,9 +11,9 @@ from typing import TextIO
 from chips_hermes.base import lock
 from chips_hermes.base.display import printable, shown
 from chips_hermes.base.paths import Paths
-from chips_hermes.errors import StateError
 from chips_hermes.service import installed
 from chips_hermes.service.copy import Copy
+from chips_hermes.startup.log_reading import opened
 
 LINES = 100
 _POLL = 0.25
@@ -22,7 +22,7 @@ _POLL = 0.25
 def run(config_path: Path | None, *, follow: bool) -> None:
     paths = Paths.of(config_path)
     path = paths.log
-    file, older = _open(path), _open(Path(f"{path}.1"))
+    file, older = opened(path), opened(Path(f"{path}.1"))
     if file is None:
         print(f"There is no log yet at {shown(path)}.", file=sys.stderr)
     last: deque[str] = deque(maxlen=LINES)
@@ -53,7 +53,7 @@ def _follow(path: Path, file: TextIO | None) -> None:
         if replaced:
             if file:
                 file.close()
-            file = _open(path)
+            file = opened(path)
 
 
 def _is_at(file: TextIO, path: Path) -> bool:
@@ -62,18 +62,6 @@ def _is_at(file: TextIO, path: Path) -> bool:
     except OSError:
         return False
     return os.path.samestat(os.fstat(file.fileno()), now) and now.st_size >= file.tell()
-
-
-def _open(path: Path) -> TextIO | None:
-    try:
-        return path.open(encoding="utf-8", errors="replace")
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise StateError(
-            f"The log at {shown(path)} cannot be read: {error.strerror}.",
-            "Check its owner and permissions.",
-        ) from None
 
 
 def _show(text: str) -> None:

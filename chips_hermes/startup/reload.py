@@ -2,11 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from chips_hermes import config as config_file
+from chips_hermes.base import redact
+from chips_hermes.base.display import quoted
 from chips_hermes.base.lock import unwritable
 from chips_hermes.base.status import State
 from chips_hermes.bridge.control.server import Command, ControlServer, Result
@@ -16,6 +18,7 @@ from chips_hermes.bridge.runtime.config import RuntimeConfig
 from chips_hermes.bridge.runtime.services import Runtime
 from chips_hermes.config import Config
 from chips_hermes.errors import BridgeError
+from chips_hermes.hermes.home import find_home
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.startup import node, profiles
 from chips_hermes.startup.prepare import configured_agents
@@ -48,6 +51,12 @@ class Reload(Command):
     name = "reload"
 
 
+class ConfigQuery(Command):
+    """Asks what the bridge has not taken up: fields that wait for a start, or the whole file."""
+
+    name = "config"
+
+
 class Reloader:
     """Works the config out again when its file changes, and while Hermes is down or refuses a key.
 
@@ -59,6 +68,9 @@ class Reloader:
         self._file = config_file.locate(config.paths.config)
         self._read: dict[Path, int] | None = None
         self._said = ""
+        self._waiting: list[str] = []
+        self._trouble: BridgeError | None = None
+        self._changed: Callable[[], None] = lambda: None
         self._reloading = asyncio.Lock()
 
     def start(self) -> None:
@@ -68,6 +80,13 @@ class Reloader:
 
     def listen(self, control: ControlServer) -> None:
         control.add(Reload, self._on_reload)
+        control.add(ConfigQuery, self._on_query)
+        self._changed = control.changed
+
+    async def _on_query(self, *_: object) -> Result:
+        refusal = redact.strike(str(self._trouble or ""))
+        behind = self._read is not None and stamps([self._file]) != self._read
+        return {"waiting": self._waiting, "refusal": refusal, "behind": behind}
 
     async def _on_reload(self, *_: object) -> Result:
         if error := await self.reload():
@@ -102,7 +121,9 @@ class Reloader:
                 except BridgeError as error:
                     self._warn_once(f"The bridge goes on with the config that it had. {error}")
                     trouble = error
-            self._read = now
+            if now != self._read or str(trouble) != str(self._trouble):
+                self._changed()
+            self._read, self._trouble = now, trouble
         return trouble
 
     async def _take_up(self, refused: Profile | None) -> None:
@@ -141,8 +162,15 @@ class Reloader:
             running.agents, running.allow, running.folders, running.shared_folder = now
             log.info("Took up a change of the config, or of a key of Hermes's.")
             self._runtime.hooks.reconfigured.fire()
-        if (config.disable, config.manage_gateway) != (running.disable, running.manage_gateway):
-            self._warn_once('A change of "disable" or "manageGateway" waits for the next start.')
+        differs = {
+            "disable": config.disable != running.disable,
+            "manageGateway": config.manage_gateway != running.manage_gateway,
+            "hermesHome": find_home(config.hermes_home) != running.hermes_home,
+        }
+        self._waiting = [field for field in differs if differs[field]]
+        if self._waiting:
+            fields = " and ".join(map(quoted, self._waiting))
+            self._warn_once(f"A change of {fields} waits for the next start.")
 
     def _warn_once(self, words: str) -> None:
         if words != self._said:

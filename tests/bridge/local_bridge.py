@@ -73,7 +73,9 @@ class LocalBridge:
 
     async def _run(self, config, ready):
         async with app.running(config, self._clock) as self.parts:
-            Reloader(config, self.parts.runtime, self.parts.profiles).start()
+            reloader = Reloader(config, self.parts.runtime, self.parts.profiles)
+            reloader.listen(self.parts.control)
+            reloader.start()
             for setup in self.setups:
                 setup(self.parts)
             self.parts.runtime.hooks.connected.add(ready.set)

@@ -135,3 +135,20 @@ def test_an_edit_of_any_layout_changes_only_the_list(data, count, last_commas):
     check(jsonedit.append(text, "agents", [{}, {"name": "new"}]), [*items, {}, {"name": "new"}])
     for index in range(len(items)):
         check(jsonedit.remove(text, "agents", index), items[:index] + items[index + 1 :])
+
+
+@settings(derandomize=True, max_examples=200)
+@given(st.data(), st.integers(0, 3), st.booleans(), st.sampled_from([None, "é // ]", ["a"]]))
+def test_setting_a_field_in_any_layout_changes_only_that_field(data, count, last_commas, value):
+    inner = {f"f{number}": "a,}" for number in range(count)}
+    pairs = [token for name in inner for token in (f'"{name}"', ":", '"a,}"', ",")]
+    entry = ["{", *(pairs if last_commas else pairs[:-1]), "}"]
+    tokens = ["", "{", '"f0"', ":", "1", ",", '"agents"', ":", "[", "{}", ",", *entry, "]", "}"]
+    # A comment between a name and its value goes with them.
+    gaps = [[" "] if token == ":" or '"f' in token else data.draw(GAPS) for token in tokens]
+    text = "".join(token + "".join(gap) for token, gap in zip(tokens, gaps, strict=True))
+    for field in [*inner, "new"]:
+        edited = jsonedit.put(text, ["agents", 1], field, value)
+        expected = {name: it for name, it in (inner | {field: value}).items() if it is not None}
+        assert parse_object(edited, "The text") == {"f0": 1, "agents": [{}, expected]}
+        assert all(edited.count(note) == text.count(note) for note in ("/* ], */", "// },", "# x"))

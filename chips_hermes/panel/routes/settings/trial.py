@@ -1,0 +1,27 @@
+"""Keeps what is pressed in `try` away from the person's real files and their real Hermes."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from chips_hermes.base.paths import Paths
+from chips_hermes.panel.errors import Refusal
+from chips_hermes.service.running import is_trial
+
+_LEAD_TO_HERMES = {"hermesHome", "hermesBin", "url", "manageGateway"}
+
+
+def allows(paths: Paths, folder: Path) -> bool:
+    if not is_trial(paths):
+        return True
+    return Path(os.path.realpath(folder)).is_relative_to(Path.home().resolve().parent)
+
+
+def refuse_outside(paths: Paths, folder: Path) -> None:
+    if not allows(paths, folder):
+        raise Refusal("trial", "A trial keeps to its own folder.", "Choose one under ~.")
+
+
+def refuse_another_hermes(paths: Paths, fields: Iterable[str]) -> None:
+    if is_trial(paths) and _LEAD_TO_HERMES.intersection(fields):
+        raise Refusal("trial", "A trial keeps to its own Hermes.", "Leave that field as it is.")

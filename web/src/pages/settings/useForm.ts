@@ -1,0 +1,78 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import { api, got, type Schemas } from "../../api/client";
+import { changes, clashes, edited, type Edits, insisted, without } from "./edits";
+import type { Settings, Value, Values } from "./edits";
+import { useChange, useSettled } from "./queries";
+
+type Owner = Schemas["ConfigEdit"]["agent"];
+export type Form = ReturnType<typeof useForm>;
+
+/** Holds the unsaved edits of the config's fields, or of an agent's, and checks and saves them. */
+export function useForm(settings: Settings, agent: Owner, saved: Values, defaults: Values = {}) {
+  const [edits, setEdits] = useState<Edits>({});
+  const isEdited = Object.keys(edits).length > 0;
+  const body = (of: Edits) => ({ revision: settings.revision, agent, fields: changes(of) });
+  const settled = useSettled(edits);
+  const checked = useQuery({
+    queryKey: ["settings check", body(settled)],
+    queryFn: () => got(api.POST("/api/settings/check", { body: body(settled) })),
+    enabled: isEdited && Object.keys(settled).length > 0,
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  const saving = useChange((of: Edits) => got(api.POST("/api/settings/save", { body: body(of) })));
+
+  useEffect(() => {
+    if (!isEdited) return;
+    const hold = (event: Event) => event.preventDefault();
+    addEventListener("beforeunload", hold);
+    return () => removeEventListener("beforeunload", hold);
+  }, [isEdited]);
+
+  function change(to: Edits) {
+    setEdits(to);
+    if (!saving.isPending) saving.reset();
+  }
+
+  const inFile = settings.mistakes.filter((one) => one.agent === agent && !(one.field in edits));
+  const found = saving.data?.mistakes ?? (isEdited ? checked.data?.mistakes : undefined) ?? [];
+  const clashing = clashes(edits, saved);
+  return {
+    defaults,
+    isEdited,
+    isLocked: settings.read_only,
+    inFile,
+    mistakes: [...found, ...inFile],
+    clashing,
+    saving,
+    value: (field: string) => (field in edits ? edits[field]?.value : saved[field]) ?? undefined,
+    set: (field: string, value: Value | null) =>
+      change(edited(edits, field, value, saved[field], defaults[field])),
+    discard: () => change({}),
+    keepMine: () => change(insisted(edits, saved)),
+    takeTheirs: () => change(without(edits, clashing)),
+    save(element: HTMLFormElement, then?: (warning: string) => void) {
+      if (saving.isPending || clashing.length) return;
+      saving.mutate(edits, {
+        onSuccess({ mistakes, warning }) {
+          if (mistakes.length) {
+            setTimeout(
+              () => element.querySelector<HTMLElement>("[aria-invalid=true]")?.focus(),
+              50,
+            );
+            return;
+          }
+          // What was typed while it was being saved stays.
+          setEdits((now) =>
+            without(
+              now,
+              Object.keys(now).filter((one) => now[one] === edits[one]),
+            ),
+          );
+          then?.(warning);
+        },
+      });
+    },
+  };
+}
