@@ -1,5 +1,6 @@
-"""Every link in the project's pages, and every page that its code names, leads somewhere."""
+"""The docs have no dead link, and name every command, flag and field of the config."""
 
+import argparse
 import re
 from collections import Counter
 from pathlib import Path
@@ -7,6 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
+
+from chips_hermes import config
+from chips_hermes.cli import parser
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = sorted(
@@ -86,3 +90,31 @@ def test_a_page_that_the_code_names_exists():
         for name in re.findall(r"\bdocs/[\w/-]+\.md", source.read_text(encoding="utf-8"))
     }
     assert [name for name in named if not (ROOT / name).is_file()] == []
+
+
+def usages(command, words=()):
+    """Give the words of each command and of each of its long flags, such as ("logs", "--json")."""
+    for action in command._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for name, below in action.choices.items():
+                yield (*words, name)
+                yield from usages(below, (*words, name))
+        elif action.option_strings and action.dest not in ("help", "config_path"):
+            yield (*words, action.option_strings[0])
+
+
+def test_every_command_and_flag_is_in_the_docs():
+    pages = [page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*/*.md")]
+    said = [set(re.findall(r"[\w-]+", page)) for page in pages]
+    missing = [
+        usage for usage in usages(parser._parser()) if not any(set(usage) <= page for page in said)
+    ]
+    assert missing == []
+
+
+def test_every_field_and_feature_has_a_row_in_the_configs_page():
+    page = (ROOT / "docs/reference/config.md").read_text(encoding="utf-8")
+    models = (config.Config, config.Agent)
+    names = {field.alias for model in models for field in model.model_fields.values()}
+    rows = set(re.findall(r"(?m)^\| `(\w+)` \|", page))
+    assert {*names, *config.FEATURES} - rows == {"hookPort"}  # The Node bridge's, and ignored.
