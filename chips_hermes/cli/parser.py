@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from chips_hermes import __version__
-from chips_hermes.cli import workflow_parser
+from chips_hermes.cli import hermes_parser, workflow_parser
 
 _LINK = "a join link from Chips; CHIPS_JOIN_LINK is safer, since other users can see this in ps"
 _LAST_PORT = 65535
@@ -77,25 +77,41 @@ def _parser() -> argparse.ArgumentParser:
         stop="remove the service",
     ).add_argument("link", nargs="?", metavar="LINK", help=_LINK)
     command(
+        "bridge",
+        "bridge.run",
+        "start, stop or restart the bridge, by its login service or else in the background",
+    ).add_argument("verb", choices=("start", "stop", "restart"))
+    setup = command(
         "setup",
         "setup.run",
         "show what Hermes's own files need, ask, and change them",
         yes="do not ask",
         undo="reverse what setup changed",
     )
-    command("doctor", "doctor.run", "check everything, and change nothing", json="print JSON")
+    _add_plan(setup)
+    command(
+        "doctor",
+        "doctor.run",
+        "check everything, and change nothing",
+        json="print JSON",
+        hermes="run Hermes's own doctor instead",
+    )
     command("status", "status.run", "show the running bridge", json="print JSON")
     command("logs", "logs.run", "show the end of the log").add_argument(
         "-f", "--follow", action="store_true", help="go on showing new lines"
     )
     _add_address(command("panel", "panel.run", "see and run it all from a browser"))
     _add_ps(command("ps", "ps.run", "list the processes that agents started", json="print JSON"))
-    command(
+    gateway = command(
         "gateway",
         "gateway.run",
         "start, stop or restart this machine's Hermes gateway",
         yes="do not ask before ending turns that are going",
-    ).add_argument("verb", choices=("start", "stop", "restart"))
+    )
+    gateway.add_argument("verb", choices=("start", "stop", "restart"))
+    gateway.add_argument("--url", metavar="URL", help="only the gateway at this address")
+    hermes = command("hermes", "", "install or update Hermes, or start its dashboard")
+    hermes_parser.add_verbs(hermes, _add_config)
     _add_agents(commands.add_parser("agents", help="list, add or remove agents"))
     workflow = command("workflow", "workflow.run", "save, run and schedule workflows")
     workflow_parser.add_verbs(workflow, _add_config)
@@ -114,6 +130,22 @@ def _add_address(parser: argparse.ArgumentParser) -> None:
         "--port", type=port, metavar="N", help="the panel's port (default: 9120, or a free one)"
     )
     parser.add_argument("--no-open", action="store_true", help="do not open a browser")
+
+
+def _add_plan(setup: argparse.ArgumentParser) -> None:
+    setup.add_argument(
+        "--json",
+        action="store_true",
+        default=argparse.SUPPRESS,
+        help="print the plan as JSON, and change nothing",
+    )
+    setup.add_argument(
+        "--plan",
+        dest="plan_id",
+        metavar="ID",
+        default=argparse.SUPPRESS,
+        help="do not ask, but change nothing unless the plan is still the one that --json gave",
+    )
 
 
 def _add_agents(agents: argparse.ArgumentParser) -> None:
