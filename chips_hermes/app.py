@@ -128,6 +128,7 @@ class _App:
         self._sender = OutboxSender(runtime, chips, outbox, uploads, lanes)
         housekeeping = Housekeeping(db, clock, runtime.tasks, history.prune, lanes.prune)
         runtime.failures.tell_room = outbox.post
+        outbox.on_cost = runtime.hooks.cost_told.fire
 
         turns = TurnDriver(runtime, conversations, history, outbox)
         turns.folds = lambda: config.fold_messages

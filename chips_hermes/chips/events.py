@@ -240,6 +240,7 @@ class SpaceCreated(Event):
 
 
 class SpaceUpdated(Event):
+    title: str | None = None
     state: str | None = None
 
 

@@ -19,7 +19,7 @@ ASSUMED_WINDOW = 128_000
 # Text runs to 3 or 4 bytes a token. At 1.8 bytes for each token of the window, history takes
 # 60% of it at most, and leaves the rest to Hermes's prompt, its tools and the turn.
 _BYTES_A_TOKEN = 1.8
-_UNANSWERED = "[This turn ended without an answer. It is over, and is not to be carried on.]"
+UNANSWERED = "[This turn ended without an answer. It is over, and is not to be carried on.]"
 _LEFT_OUT = "[Earlier turns of this conversation are left out, to fit the model's window.]\n\n"
 
 
@@ -145,7 +145,7 @@ def _turns(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
         for call in calls.values():
             parts.append(_record(*call, None))
         ended = parts and not parts[-1].startswith("<tool_record")
-        return asked or "(continued)", "\n\n".join(parts if ended else [*parts, _UNANSWERED])
+        return asked or "(continued)", "\n\n".join(parts if ended else [*parts, UNANSWERED])
 
     for message in messages:
         role, text = message.get("role"), text_of(message)

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,6 +19,7 @@ PREFIX = "chips-"
 _ARCHIVED = "[archived] "
 _LONGEST_TITLE = 100
 _LONGEST_LINEAGE = 200
+_PAGE = 500
 _CONTINUATION = re.compile(r"\d{8}_\d{6}_[0-9a-f]{6}")  # How Hermes names a compressed session.
 
 _LOCKS: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -175,12 +177,37 @@ async def peek(client: Client, session: str) -> list[Message]:
         found = await transcript(client, session)
         if found.messages is not None:
             return found.messages
-        glance = name(session, "glance")
-        await delete(client, glance)
-        await fork(client, found.lineage[-1], glance)
-        messages = (await transcript(client, glance)).messages
-        await delete(client, glance)
-        return messages or []
+        return await _glance(client, session, found.lineage[-1])
+
+
+async def _glance(client: Client, session: str, source: str) -> list[Message]:
+    """Read the messages under one of a session's ids, through a fork that is deleted again."""
+    glance = name(session, "glance")
+    await delete(client, glance)
+    await fork(client, source, glance)
+    messages = (await transcript(client, glance)).messages
+    await delete(client, glance)
+    return messages or []
+
+
+async def pages(client: Client, session: str) -> AsyncIterator[list[Message]]:
+    """Give all that Hermes still shows of a session, compressed parts too, newest page first."""
+    query = {"order": "latest", "limit": _PAGE, "include_compacted": "true"}
+    path, offset = _path(session, "/messages"), 0
+    while answer := await _call(client, "GET", path, params=query | {"offset": offset}):
+        rows = answer.get("data")
+        if not isinstance(rows, list):
+            raise Away(f"{client.name} listed no messages for a session.")
+        is_paged = "pagination" in answer
+        if is_paged or answer.get("session_id") == session:
+            yield [row for row in rows if isinstance(row, dict)]
+        else:  # 0.19 has answered for a fork, or for what a compression left.
+            async with _alone_with(client, session):
+                own = await _glance(client, session, session)
+            yield own
+        if not is_paged or len(rows) != _PAGE:
+            return
+        offset += _PAGE
 
 
 async def destroy(client: Client, session: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from chips_hermes.bridge.directory.directory import Directory, conversation_id
 from chips_hermes.bridge.directory.records import Address
 from chips_hermes.bridge.outbox.spool import Spool
-from chips_hermes.chips.outgoing import AFTER_THE_END, Outgoing, Post
+from chips_hermes.chips.outgoing import AFTER_THE_END, Outgoing, Post, Usage
 from chips_hermes.store.database import Database
 
 Event = dict[str, Any]
@@ -20,9 +20,13 @@ class Outbox:
     def __init__(self, db: Database, directory: Directory, spool: Spool) -> None:
         self._db, self._directory, self._spool = db, directory, spool
         self.on_stored: Callable[[str], None] = lambda _: None  # Set by the sender.
+        self.on_cost: Callable[[Usage], None] = lambda _: None
 
     def send(self, conversation: str, *events: Outgoing) -> None:
         """Store events for a conversation's room. Chips takes none from an agent that has left."""
+        for event in events:
+            if isinstance(event, Usage) and not self.holds(event.idempotency_key):
+                self.on_cost(event)
         if events and (address := self._directory.conversations.address(conversation)):
             # A side conversation's keep their order among the room's, as a lane's lead needs.
             self._store(self._directory.conversations.room_of(conversation), address, events)

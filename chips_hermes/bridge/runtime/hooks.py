@@ -5,6 +5,7 @@ from typing import Any, Generic, ParamSpec, Protocol
 
 from chips_hermes.bridge.runtime.failures import FailurePolicy
 from chips_hermes.chips.events import Message
+from chips_hermes.chips.outgoing import Usage
 from chips_hermes.hermes.events import Event
 from chips_hermes.turn.request import Request
 from chips_hermes.turn.state import Turn
@@ -65,6 +66,8 @@ class Hooks:
         self.run_closed: Hook[str, Turn, bool] = Hook(failures, "the end of a run")
         # The `spent` of a turn that a feature called for has grown.
         self.spent: Hook[str, Turn] = Hook(failures, "a turn's cost")
+        # Chips is told of a part of any run's cost, perhaps after that run has ended.
+        self.cost_told: Hook[Usage] = Hook(failures, "a report of a cost")
         # The turn with this id cannot be read, and is failed without an end of its own.
         self.turn_lost: Hook[str, str] = Hook(failures, "the loss of a turn")
         # The conversation's `reading` of its context window has changed.

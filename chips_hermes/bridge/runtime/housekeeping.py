@@ -30,7 +30,8 @@ class Housekeeping:
         self, db: Database, clock: Clock, tasks: TaskQueue, *prunes: Callable[[float], None]
     ) -> None:
         """Each of `prunes` deletes the records of finished work from before a time."""
-        self._db, self._clock, self._tasks, self._prunes = db, clock, tasks, prunes
+        self._db, self._clock, self._tasks = db, clock, tasks
+        self.prunes = list(prunes)  # Features add theirs.
         tasks.register(Prune, self._prune)
         tasks.register(Scrub, self._scrub)
 
@@ -51,7 +52,7 @@ class Housekeeping:
 
     async def _prune(self, _: Prune) -> float:
         now = self._clock.now()
-        for prune in self._prunes:
+        for prune in self.prunes:
             prune(now - KEPT_FOR)
         TaskTable(self._db).prune(now - KEPT_FOR)
         backups.discard(self._db.path, made_before=now - KEPT_FOR)
