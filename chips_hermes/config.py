@@ -39,6 +39,7 @@ FEATURES = (
     "processes",
     "profiles",
     "projects",
+    "record",
     "reminders",
     "settings",
     "workflows",
