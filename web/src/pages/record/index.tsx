@@ -1,6 +1,8 @@
-import { useTranslation } from "react-i18next";
-import { Page } from "../../ui/layout";
+import { useRoute } from "wouter";
+import { ExchangeList } from "./ExchangeList";
+import { ExchangeView } from "./ExchangeView";
 
 export default function RecordPage() {
-  return <Page title={useTranslation().t("pages.record")} />;
+  const [isOpen, opened] = useRoute("/record/:id");
+  return isOpen ? <ExchangeView key={opened.id} id={opened.id} /> : <ExchangeList />;
 }
