@@ -5,7 +5,7 @@ from typing import Any
 
 from chips_hermes.base.display import printable, quoted
 from chips_hermes.base.paths import Paths
-from chips_hermes.startup import running_bridge
+from chips_hermes.startup import going, running_bridge
 
 _SHOWN = 20
 _OTHER_WORK = "any other work that Hermes has going, such as a job or another chat"
@@ -13,17 +13,11 @@ _OTHER_WORK = "any other work that Hermes has going, such as a job or another ch
 
 def named(report: Mapping[str, Any], gateways: Collection[str] | None = None) -> list[str]:
     """Give a line for each turn that is going, or for each that has a run on these gateways."""
-    agents = {agent.get("id"): agent for agent in report["agents"]}
-    # Main answers where the harness itself is in a room.
-    main: Mapping[str, Any] = next(iter(report["agents"]), {})
-    going, lines = report.get("going", []), []
-    for turn in going:
-        agent = agents.get(turn["agent_id"], main)
-        gateway = agent.get("url", "").partition("/p/")[0]  # Only a running bridge knows it.
-        if gateways is None or (turn["in_hermes"] and (not gateway or gateway in gateways)):
-            name = agent.get("name_in_chips") or agent.get("name") or "An agent"
-            lines.append(printable(f"{name}: {quoted(' '.join(turn['goal'].split()))}"))
-    unnamed = report.get("turns", 0) - len(going) + len(lines[_SHOWN:])
+    lines = [
+        printable(f"{turn.agent or 'An agent'}: {quoted(turn.goal)}")
+        for turn in going.turns(report, gateways)
+    ]
+    unnamed = going.unnamed(report) + len(lines[_SHOWN:])
     return [*lines[:_SHOWN], *([f"{unnamed} not named here"] if unnamed > 0 else [])]
 
 
