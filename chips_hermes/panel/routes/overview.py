@@ -12,6 +12,7 @@ from chips_hermes.panel.errors import Refusal
 from chips_hermes.panel.jobs import Job
 from chips_hermes.panel.machine import bridge, gateways, stakes
 from chips_hermes.panel.machine.reading import read_json
+from chips_hermes.startup import entry
 
 router = APIRouter(prefix="/overview")
 
@@ -65,7 +66,10 @@ def at_stake(
 @router.post("/orders")
 def carry_out(order: Order, panel: ThePanel) -> Job:
     """Start the command, as a job of the kind "bridge" or "gateway"."""
-    bridge.describe(panel, afresh=True).require(order.deed)
+    setting = bridge.describe(panel, afresh=True)
+    setting.require(order.deed)
+    if order.deed == "keep" and setting.key == "none":
+        raise entry.not_joined()  # `keep` would ask by a code, and hold up every other job.
     subject, _, verb = order.deed.partition(".")
     if subject == "gateway":
         url = _local_gateway(panel, order.gateway)

@@ -1,6 +1,71 @@
+import { type ReactNode, useState } from "react";
 import { useTranslation } from "react-i18next";
-import { Page } from "../../ui/layout";
+import { useLocation } from "wouter";
+import { api, got } from "../../api/client";
+import { useRunningJob } from "../../api/live";
+import { Loading, Page } from "../../ui/layout";
+import FindHermes from "../hermes/FindHermes";
+import { useHermesFound } from "../hermes/found";
+import { Gateways } from "../overview/Gateways";
+import { useBridgeSetting, useGateways, useSlowQuery } from "../overview/queries";
+import { HelloStep } from "./HelloStep";
+import { JoinStep } from "./JoinStep";
+import { KeepStep } from "./KeepStep";
+import { SetupStep } from "./SetupStep";
+import { Step } from "./Step";
+import { nextStep, type StepName, STEPS, stepStates } from "./steps";
 
-export default function StartPage() {
-  return <Page title={useTranslation().t("pages.start")} />;
+export default function Start() {
+  const { t } = useTranslation("start");
+  const common = useTranslation().t;
+  const [hermes, gateways, setting] = [useHermesFound(), useGateways(), useBridgeSetting()];
+  const isLoading = hermes.isPending || gateways.isPending || setting.isPending;
+  const hasHermes = hermes.data?.found;
+  const gateway = gateways.data?.gateways[0];
+  const plan = useSlowQuery(
+    "setup",
+    () => got(api.GET("/api/start/setup")),
+    isLoading ? null : `${hasHermes} ${gateway?.state}`,
+  );
+  const diff = plan.error ? undefined : plan.data?.diff;
+  const job = useRunningJob();
+  const states = stepStates({ hasHermes, diff, gateway, setting: setting.data, job });
+  const next = nextStep(states);
+
+  // A step that the person opened, or that a link named, stays open until its state changes.
+  const linked = useLocation()[0].split("/")[2];
+  const [chosen, choose] = useState({ name: linked, state: "todo", isOpen: true });
+  const held = STEPS.find((name) => name === chosen.name && states[name] === chosen.state);
+  const open = held ? chosen.isOpen && held : next;
+
+  const bodies: Record<StepName, ReactNode> = {
+    hermes: <FindHermes />,
+    setup: <SetupStep query={plan} />,
+    gateway: <Gateways />,
+    join: <JoinStep />,
+    keep: <KeepStep />,
+    hello: <HelloStep />,
+  };
+  return (
+    <Page title={common("pages.start")} hint={t("hint")}>
+      {isLoading ? (
+        <Loading />
+      ) : (
+        <ol className="flex max-w-3xl flex-col gap-3">
+          {STEPS.map((name) => (
+            <Step
+              key={name}
+              name={name}
+              state={states[name]}
+              isNext={name === next}
+              isOpen={name === open}
+              onToggle={() => choose({ name, state: states[name], isOpen: name !== open })}
+            >
+              {bodies[name]}
+            </Step>
+          ))}
+        </ol>
+      )}
+    </Page>
+  );
 }
