@@ -5,7 +5,8 @@ from pathlib import Path
 
 from chips_hermes.base import lock
 from chips_hermes.base.paths import Paths, write_private
-from chips_hermes.cli import ps, turns
+from chips_hermes.cli import turns
+from chips_hermes.config import FEATURES
 from chips_hermes.errors import AlreadyRunning
 from chips_hermes.service import installed
 from chips_hermes.service.supervisor import Whose
@@ -54,7 +55,10 @@ def _leave(paths: Paths) -> None:
         print("Chips lists this harness until you remove it there, which also revokes the key.")
     else:
         print("This bridge holds no Chips key, so there was none to forget.")
-    ps.say_if_running(paths)
+    if "processes" in FEATURES:
+        from chips_hermes.cli import ps
+
+        ps.say_if_running(paths)
     if service.whose is Whose.NODE:
         print(
             "The Node bridge's service is still installed. To remove it: chips-hermes keep --stop"

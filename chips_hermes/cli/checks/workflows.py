@@ -4,14 +4,16 @@ from collections.abc import AsyncIterator
 
 from chips_hermes.base.display import shown
 from chips_hermes.cli.checks.finding import Finding, Scene
-from chips_hermes.features.workflows import importing
-from chips_hermes.features.workflows.library import Library
+from chips_hermes.config import FEATURES
 from chips_hermes.hermes.home import find_home
 
 
 async def designs(scene: Scene) -> AsyncIterator[Finding]:
-    if "workflows" in scene.config.disable:
+    if "workflows" not in FEATURES or "workflows" in scene.config.disable:
         return
+    from chips_hermes.features.workflows import importing
+    from chips_hermes.features.workflows.library import Library
+
     for notice in importing.notices(find_home(scene.config.hermes_home)):
         yield Finding("warn", notice["says"], notice["fix"])
     library = Library(scene.paths)
