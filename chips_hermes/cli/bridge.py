@@ -13,7 +13,7 @@ from chips_hermes.base.status import State, Status
 from chips_hermes.cli import advice, turns
 from chips_hermes.cli.local_hermes import read_config
 from chips_hermes.errors import ServiceError
-from chips_hermes.hermes.command import last_words
+from chips_hermes.hermes.gateway.launch import last_printed
 from chips_hermes.service import background, installed, running, upgrade
 from chips_hermes.service.running import Runner, Standing, Verb
 from chips_hermes.startup import entry, logfile, progress
@@ -92,7 +92,7 @@ def _await_report(paths: Paths, since: float, child: subprocess.Popen[bytes] | N
     began = time.monotonic()
     while (waited := time.monotonic() - began) < upgrade.DEADLINE:
         if child and child.poll() is not None:
-            said = last_words(background.output(paths).read_text(errors="replace"))
+            said = last_printed(background.output(paths))
             raise ServiceError(
                 f"The bridge ended as it started. It said: {said}", f"See {shown(paths.log)}."
             )

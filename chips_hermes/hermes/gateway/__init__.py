@@ -286,10 +286,11 @@ class LocalGateway:
             if found.gateways:
                 self._refuse_if_deaf(found)
             elif not starting and time.monotonic() > patience:
+                printed = launch.last_printed(self._output)
                 if child and child.returncode in launch.NOT_RUNNABLE:
-                    raise command.cannot_run("hermes", self._printed())
+                    raise command.cannot_run("hermes", printed)
                 raise HermesError(
-                    f"The Hermes gateway ended as it started. It said: {said or self._printed()}",
+                    f"The Hermes gateway ended as it started. It said: {said or printed}",
                     self._read_log,
                 )
             await asyncio.sleep(_POLL)
@@ -313,12 +314,6 @@ class LocalGateway:
                 "so it was not started.",
                 'Correct "url" in the config, or API_SERVER_PORT in its .env.',
             )
-
-    def _printed(self) -> str:
-        with suppress(OSError), self._output.open("rb") as output:
-            output.seek(max(0, self._output.stat().st_size - 8192))
-            return command.last_words(output.read().decode(errors="replace"))
-        return command.last_words("")
 
     async def _stop(self, found: "Survey") -> bool:
         # Even with no process in sight, since the service may be between two tries.
