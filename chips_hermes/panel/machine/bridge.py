@@ -2,7 +2,7 @@
 
 import time
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -124,7 +124,7 @@ def _blocked(found: Standing, no_manager: ServiceError | None, *, has_key: bool)
             block(obstacle.value, running.refusal(obstacle), *deeds)
 
     if found.runner is Runner.TRIAL:
-        heed(Obstacle.TRIAL, "gateway.start", "gateway.stop", "gateway.restart", "setup")
+        heed(Obstacle.TRIAL, *get_args(Deed))
     heed(found.obstacle("start"), "bridge.start")
     heed(found.obstacle("stop"), "bridge.stop")
     heed(found.obstacle("restart"), "bridge.restart")
