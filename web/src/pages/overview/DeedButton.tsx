@@ -27,8 +27,7 @@ interface Props extends Order {
 
 /** Starts, stops or restarts something. All but a start ask first. */
 export function DeedButton({ deed, gateway, short, primary, disabled }: Props) {
-  const { t } = useTranslation("overview");
-  const common = useTranslation().t;
+  const { t } = useTranslation(["overview", "common"]);
   const [isAsking, setIsAsking] = useState(false);
   const order = useOrder();
   const isKnown = !!useBridgeSetting().data;
@@ -49,7 +48,7 @@ export function DeedButton({ deed, gateway, short, primary, disabled }: Props) {
         }
       >
         <Icon aria-hidden className="size-3.5" />
-        {short && verb ? common(verb) : name}
+        {short && verb ? t(`common:${verb}`) : name}
       </button>
       {isAsking && !isStart && (
         <ConfirmDialog

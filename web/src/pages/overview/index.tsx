@@ -31,13 +31,12 @@ function Welcome({ why }: { why: "none" | "revoked" }) {
 }
 
 export default function Overview() {
-  const { t } = useTranslation("overview");
-  const common = useTranslation().t;
+  const { t } = useTranslation(["overview", "common"]);
   const { data: status, error } = useStatus();
   const setting = useBridgeSetting();
   const key = setting.data?.key;
   return (
-    <Page title={common("pages.overview")}>
+    <Page title={t("common:pages.overview")}>
       {!status && (error ? <Trouble error={error} /> : <Loading />)}
       {status && (
         <>

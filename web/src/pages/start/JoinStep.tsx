@@ -9,8 +9,7 @@ import { useBlock, useBridgeSetting, useStakes } from "../overview/queries";
 import { Stakes } from "../overview/Stakes";
 
 export function JoinStep() {
-  const { t } = useTranslation("start");
-  const words = useTranslation("overview").t;
+  const { t } = useTranslation(["start", "overview"]);
   const id = useId();
   const [link, setLink] = useState("");
   const [wantsService, setWantsService] = useState(true);
@@ -71,15 +70,15 @@ export function JoinStep() {
           {t("join.keep")}
         </label>
         {noService && !isBlocked && (
-          <p className="text-muted text-xs">{words(`why.${noService.why}`)}</p>
+          <p className="text-muted text-xs">{t(`overview:why.${noService.why}`)}</p>
         )}
         {setting?.is_kept && <p className="text-muted text-xs">{t("join.keptAlready")}</p>}
         {keep && setting?.other_config && (
-          <p>{words("confirm.displaces", { config: setting.other_config })}</p>
+          <p>{t("overview:confirm.displaces", { config: setting.other_config })}</p>
         )}
       </div>
       {stakes && <Stakes stakes={stakes} fate="end" />}
-      {code === "unconfirmed" && <p role="alert">{words("stakes.changed")}</p>}
+      {code === "unconfirmed" && <p role="alert">{t("overview:stakes.changed")}</p>}
       {code !== "not_a_link" && code !== "unconfirmed" && <Trouble error={join.error} />}
       <div className="flex flex-wrap items-center gap-3">
         <button type="submit" className="btn btn-primary btn-sm" disabled={!canSend}>

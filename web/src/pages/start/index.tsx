@@ -16,8 +16,7 @@ import { Step } from "./Step";
 import { nextStep, type StepName, STEPS, stepStates } from "./steps";
 
 export default function Start() {
-  const { t } = useTranslation("start");
-  const common = useTranslation().t;
+  const { t } = useTranslation(["start", "common"]);
   const [hermes, gateways, setting] = [useHermesFound(), useGateways(), useBridgeSetting()];
   const isLoading = hermes.isPending || gateways.isPending || setting.isPending;
   const hasHermes = hermes.data?.found;
@@ -47,7 +46,7 @@ export default function Start() {
     hello: <HelloStep />,
   };
   return (
-    <Page title={common("pages.start")} hint={t("hint")}>
+    <Page title={t("common:pages.start")} hint={t("hint")}>
       {isLoading ? (
         <Loading />
       ) : (
