@@ -115,6 +115,7 @@ def setup(context: FeatureContext) -> None:
 def _build(context: FeatureContext, tables: store.Store, files: KeptFiles) -> _Parts:
     from chips_hermes.features.workflows.actions import Actions
     from chips_hermes.features.workflows.agents import AgentSteps
+    from chips_hermes.features.workflows.choices import Choices
     from chips_hermes.features.workflows.gates import Gates
     from chips_hermes.features.workflows.room import RoomDoor
     from chips_hermes.features.workflows.runner import Runner
@@ -143,8 +144,19 @@ def _build(context: FeatureContext, tables: store.Store, files: KeptFiles) -> _P
     )
     starter = Starter(runtime, config, tables, runs, directory, workplaces)
     schedules = Schedules(runtime, tables, starter, rooms, allowed, outbox)
+    choices = Choices(config, directory, workplaces)
     actions = Actions(
-        runtime, config, tables, runs, starter, gates, schedules, rooms, workplaces, allowed
+        runtime,
+        config,
+        tables,
+        runs,
+        starter,
+        gates,
+        schedules,
+        choices,
+        rooms,
+        workplaces,
+        allowed,
     )
     doors = RoomDoor(context.control, chips), ToolDoor(context.control)
     return _Parts(runs, agents, gates, runner, schedules, actions, *doors)

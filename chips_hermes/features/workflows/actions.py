@@ -15,12 +15,13 @@ from chips_hermes.chips.events import Sender
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.workflows import commands, records
 from chips_hermes.features.workflows import messages as m
+from chips_hermes.features.workflows.choices import Choices
 from chips_hermes.features.workflows.design import Design
 from chips_hermes.features.workflows.designs import Designs, Result
 from chips_hermes.features.workflows.gates import Gates
 from chips_hermes.features.workflows.library import Library
 from chips_hermes.features.workflows.runs import Runs
-from chips_hermes.features.workflows.schedules import Schedules, zone_of
+from chips_hermes.features.workflows.schedules import Schedules, zone_named, zone_of
 from chips_hermes.features.workflows.starting import Starter
 from chips_hermes.features.workflows.state import Run
 from chips_hermes.features.workflows.store import Store
@@ -42,6 +43,7 @@ class Actions:
         starter: Starter,
         gates: Gates,
         schedules: Schedules,
+        choices: Choices,
         conversations: Conversations,
         workplaces: Workplaces,
         authorization: Authorization,
@@ -50,6 +52,7 @@ class Actions:
         self._starter, self._gates, self._schedules = starter, gates, schedules
         self._conversations, self._workplaces = conversations, workplaces
         self._authorization, self._library = authorization, Library(config.paths)
+        self._choices = choices
 
     async def run(self, command: commands.WorkflowCommand, asker: str) -> Result:
         if asker.startswith(commands.MODEL) and isinstance(command, _FOR_PEOPLE):
@@ -66,6 +69,10 @@ class Actions:
             case commands.Runs():
                 found = self._store.newest(self._room_of(command), command.workflow, command.limit)
                 return {"runs": [records.summary(run, self._space(run)) for run in found]}
+            case commands.Choices():
+                return await self._choices.places() | {"timezone": zone_named(self._hermes_zone())}
+            case commands.Models():
+                return {"models": await self._choices.models(command.profile)}
             case commands.Watch():
                 return await self._watch(command)
             case commands.Approve():
@@ -109,7 +116,7 @@ class Actions:
                 await asyncio.to_thread(self._library.check, name)  # It may be mistyped.
             self._schedules.turn_off(name)
             return {"name": name, "on": False}
-        design = await asyncio.to_thread(self._library.design, name)
+        design = await asyncio.to_thread(self._library.design, name, command.version)
         earlier = self._store.schedules.get(name)
         was_in = earlier and self._conversations.address(earlier.conversation)
         space = command.room or (was_in.space if was_in else None)
@@ -131,7 +138,7 @@ class Actions:
     # Runs
 
     async def _start(self, command: commands.Start, asker: str) -> Result:
-        design = await asyncio.to_thread(self._library.design, command.workflow)
+        design = await asyncio.to_thread(self._library.design, command.workflow, command.version)
         room = self._starter.room(command.conversation, command.room)
         cause = command.cause or uuid.uuid4().hex
         run = self._starter.start(design, room.id, command.input, asker, cause)

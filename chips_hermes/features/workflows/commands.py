@@ -57,6 +57,7 @@ class Start(WorkflowCommand):
     workflow: str
     input: str = ""
     room: str | None = None  # Chips's id for it. By default Main's.
+    version: str | None = None  # Of the design that the asker has seen. Any other is refused.
 
 
 class Schedule(Start):
@@ -98,9 +99,21 @@ class Cancel(Status):
     name = "workflow.cancel"
 
 
+class Choices(WorkflowCommand):
+    """Asks for the profiles, rooms and channels that a design or a run can name."""
+
+    name = "workflow.choices"
+
+
+class Models(WorkflowCommand):
+    name = "workflow.models"
+    profile: str = ""  # By default Main's.
+
+
 COMMANDS = (
     *(List, New, Show, Validate, Save, Import, Delete),
     *(Start, Schedule, Runs, Status, Watch, Approve, Retry, Cancel),
+    *(Choices, Models),
 )
 
 

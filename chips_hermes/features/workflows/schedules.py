@@ -19,10 +19,15 @@ _MISSED_AFTER = 120.0
 
 def zone_of(design: Design, hermes_zone: str) -> str:
     """Name a design's zone: its own, or Hermes's, which is this machine's unless it names one."""
+    return zone_named(design.trigger.timezone or hermes_zone)
+
+
+def zone_named(name: str) -> str:
+    """Give a zone's proper name, or this machine's if there is no such zone."""
     from tzlocal import get_localzone_name
 
     with suppress(ValueError):
-        return cron.zone(design.trigger.timezone or hermes_zone).key
+        return cron.zone(name).key
     with suppress(ValueError, LookupError, OSError):
         return cron.zone(get_localzone_name() or "UTC").key
     return "UTC"

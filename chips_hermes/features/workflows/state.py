@@ -7,6 +7,7 @@ from pydantic import Field
 from chips_hermes.base.record import Record
 
 Status = Literal["running", "awaiting_approval", "done", "failed", "rejected", "cancelled"]
+StepStatus = Literal["pending", "running", "waiting", "done", "skipped", "failed"]
 
 
 class Failure(Record):
@@ -50,7 +51,7 @@ class Step(Record):
     conversation: str = ""
     run: str = ""
     node: str = ""
-    status: Literal["pending", "running", "waiting", "done", "skipped", "failed"] = "pending"
+    status: StepStatus = "pending"
     ended_needs: int = 0  # How many of the nodes that it needs have ended.
     serial: int = 0  # Grows with all that is begun for it. News of an earlier one is ignored.
     due: float | None = None

@@ -65,12 +65,17 @@ def unreadable(error: BridgeError) -> Verdict:
     return Verdict(defects=[Defect("", "", str(error))])
 
 
+def parse(text: str, source: str) -> dict[str, Any]:
+    """Read a design's JSON as people save it. Raises ConfigError."""
+    if len(text.encode(errors="replace")) > LARGEST:
+        raise ConfigError(f"{source} is larger than the limit of 1 MiB.")
+    return jsonfile.parse_object(text, source, deepest=_DEEPEST_PARSED)
+
+
 def check_text(text: str, source: str, *, name: str = "", rename: bool = False) -> Verdict:
     """Check a design as people save it. `name` is for one that has none, or with `rename` any."""
-    if len(text.encode(errors="replace")) > LARGEST:
-        return unreadable(BridgeError(f"{source} is larger than the limit of 1 MiB."))
     try:
-        document = jsonfile.parse_object(text, source, deepest=_DEEPEST_PARSED)
+        document = parse(text, source)
     except ConfigError as error:
         return unreadable(error)
     if name and (rename or _is_unset(document.get("name"))):

@@ -1,0 +1,27 @@
+import { useTranslation } from "react-i18next";
+import { type Fields, textOf } from "./design/document";
+import type { Defect } from "./queries";
+
+const REQUIRED = ["prompt", "expression", "question", "schedule"] as const;
+
+interface Props {
+  finding: Defect;
+  /** The node or the design that it is about. */
+  within: Fields | undefined;
+  isWarning?: boolean;
+}
+
+/** Words a defect or a warning. Those that every new design meets are in the page's language. */
+export function Finding({ finding: { field, msg }, within, isWarning }: Props) {
+  const { t } = useTranslation("workflows");
+  const missing = REQUIRED.find((name) => name === field && !textOf(within?.[name]).trim());
+  const colour = isWarning ? "text-warning" : "text-error";
+  if (missing) return <span className={colour}>{t(`missing.${missing}`)}</span>;
+  if (msg.startsWith("There is no step."))
+    return <span className={colour}>{t("missing.step")}</span>;
+  return (
+    <span lang="en" className={colour}>
+      {msg}
+    </span>
+  );
+}
