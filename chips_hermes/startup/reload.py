@@ -52,7 +52,7 @@ class Reload(Command):
 
 
 class ConfigQuery(Command):
-    """Asks what the bridge has not taken up: fields that wait for a start, or the whole file."""
+    """Asks which features the bridge runs without, and what of the file it has not taken up."""
 
     name = "config"
 
@@ -86,7 +86,13 @@ class Reloader:
     async def _on_query(self, *_: object) -> Result:
         refusal = redact.strike(str(self._trouble or ""))
         behind = self._read is not None and stamps([self._file]) != self._read
-        return {"waiting": self._waiting, "refusal": refusal, "behind": behind}
+        disabled = sorted(self._config.disable)
+        return {
+            "waiting": self._waiting,
+            "refusal": refusal,
+            "behind": behind,
+            "disabled": disabled,
+        }
 
     async def _on_reload(self, *_: object) -> Result:
         if error := await self.reload():

@@ -70,3 +70,15 @@ async def test_each_change_of_a_process_is_a_new_revision(agent, panel):
     assert len(set(revisions)) == 4
     await panel.post(f"/api/processes/{agent.process().key}/clear")
     assert agent.registry.revision() != revisions[-1]
+
+
+async def test_what_keeps_a_process_from_restarting_is_named(agent, panel):
+    async def obstacle():
+        return (await panel.get("/api/processes/restarting")).json()["obstacle"]
+
+    agent.bridge.configure({"disable": ["processes"]})
+    assert await obstacle() is None
+    await agent.bridge.stop()
+    assert await obstacle() == "no_bridge"
+    await agent.bridge.start()
+    assert await obstacle() == "disabled"

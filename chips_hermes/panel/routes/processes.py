@@ -2,12 +2,13 @@
 
 import asyncio
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel
 
 from chips_hermes.base.display import shown
+from chips_hermes.errors import BridgeError
 from chips_hermes.features.processes import actions, keeper, logs, readiness, registry, wording
 from chips_hermes.features.processes.process import Process, Status
 from chips_hermes.hermes.settings.files import stamp
@@ -40,6 +41,10 @@ class TrackedProcess(BaseModel):
 
 class ProcessLog(BaseModel):
     output: str
+
+
+class Restarting(BaseModel):
+    obstacle: Literal["no_bridge", "disabled"] | None
 
 
 class Stopped(BaseModel):
@@ -79,6 +84,15 @@ async def look_at_processes(tracked: Tracked) -> None:
 @router.get("/running")
 def running_processes(tracked: Tracked) -> int:
     return sum(process.is_alive for process in tracked)
+
+
+@router.get("/restarting")
+async def can_restart_processes(panel: ThePanel) -> Restarting:
+    try:
+        disabled = (await panel.ask("config"))["disabled"]
+    except BridgeError:
+        return Restarting(obstacle="no_bridge")
+    return Restarting(obstacle="disabled" if "processes" in disabled else None)
 
 
 @router.get("/{key}/log")

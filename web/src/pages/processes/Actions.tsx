@@ -1,16 +1,22 @@
-import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { RotateCw, Square, Trash2 } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { api, got } from "../../api/client";
+import { LIVE } from "../../api/live";
 import { Trouble } from "../../ui/Trouble";
 import { isAlive, type Process } from "./process";
 
 const ICONS = { stop: Square, restart: RotateCw, clear: Trash2 };
 type Verb = keyof typeof ICONS;
 
-export function Actions({ process, hasBridge }: { process: Process; hasBridge: boolean }) {
+export function Actions({ process }: { process: Process }) {
   const { t } = useTranslation("processes");
   const queries = useQueryClient();
+  const obstacle = useQuery({
+    queryKey: ["processes", "restarting"],
+    queryFn: () => got(api.GET("/api/processes/restarting")),
+    ...LIVE,
+  }).data?.obstacle;
   const act = useMutation({
     /** Gives whether a stop left its port taken. */
     async mutationFn(verb: Verb) {
@@ -47,7 +53,7 @@ export function Actions({ process, hasBridge }: { process: Process; hasBridge: b
   }
 
   const end = button(isAlive(process) ? "stop" : "clear");
-  const restart = button("restart", hasBridge);
+  const restart = button("restart", !obstacle);
   return (
     <>
       <Trouble error={act.error} />
@@ -59,7 +65,7 @@ export function Actions({ process, hasBridge }: { process: Process; hasBridge: b
       <div className="flex flex-wrap items-center gap-2">
         {end}
         {restart}
-        {!hasBridge && <p className="text-muted text-xs">{t("needsBridge")}</p>}
+        {obstacle && <p className="text-muted text-xs">{t(`noRestart.${obstacle}`)}</p>}
       </div>
     </>
   );

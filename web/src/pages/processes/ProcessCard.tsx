@@ -31,7 +31,7 @@ function Log({ process }: { process: Process }) {
   return <Output label={t("log", { id })}>{data.output}</Output>;
 }
 
-export function ProcessCard({ process, hasBridge }: { process: Process; hasBridge: boolean }) {
+export function ProcessCard({ process }: { process: Process }) {
   const { t } = useTranslation("processes");
   const state = stateOf(process);
   return (
@@ -46,7 +46,7 @@ export function ProcessCard({ process, hasBridge }: { process: Process; hasBridg
     >
       <Facts process={process} />
       <Log process={process} />
-      <Actions process={process} hasBridge={hasBridge} />
+      <Actions process={process} />
     </Card>
   );
 }

@@ -2,13 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import { SquareTerminal } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { api, got } from "../../api/client";
-import { LIVE, useStatus } from "../../api/live";
+import { LIVE } from "../../api/live";
 import { Empty, Loading, Page } from "../../ui/layout";
 import { Trouble } from "../../ui/Trouble";
 import { forCards, identity, isAlive } from "./process";
 import { ProcessCard } from "./ProcessCard";
 
-const LOOK_EVERY = 400;
+const LOOK_EVERY = 300;
 
 /** Lists the processes. What they print, and a port that opens, are seen only by looking. */
 function useProcesses() {
@@ -30,14 +30,13 @@ function useProcesses() {
 export default function ProcessesPage() {
   const { t } = useTranslation(["processes", "common"]);
   const { data, error, isPending } = useProcesses();
-  const hasBridge = useStatus().data?.running !== false;
   return (
     <Page title={t("common:pages.processes")} hint={t("hint")}>
       {isPending && <Loading />}
       <Trouble error={error} />
       {data?.length === 0 && <Empty icon={SquareTerminal} title={t("none")} hint={t("noneHint")} />}
       {forCards(data ?? []).map((process) => (
-        <ProcessCard key={identity(process)} process={process} hasBridge={hasBridge} />
+        <ProcessCard key={identity(process)} process={process} />
       ))}
     </Page>
   );

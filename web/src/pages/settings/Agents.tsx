@@ -28,7 +28,8 @@ function Summary({ agent, isWrong }: { agent: Agent; isWrong?: boolean }) {
       agent.name_in_chips !== agent.name &&
       t("agents.inChips", { name: agent.name_in_chips }),
     agent.profile && t("agents.profile", { profile: agent.profile }),
-    agent.folder,
+    state !== "removed" && agent.folder,
+    !!agent.index && state === "ok" && !agent.id && t("agents.notInChips"),
   ];
   return (
     <div className="min-w-0 grow basis-56 wrap-anywhere">

@@ -31,7 +31,7 @@ export function Field({ form, scope, field, spec, suggestions }: Props) {
     "aria-describedby": `${id}-hint ${id}-mistake`,
   };
   const value = form.value(field);
-  const usual = form.defaults[field];
+  const usual = isWrongInFile ? undefined : form.defaults[field];
   const set = form.set.bind(null, field);
 
   function input() {

@@ -18,7 +18,7 @@ export function General({ form }: { form: Form }) {
   const { isPending, data } = form.saving;
   return (
     <form
-      className="@container flex flex-col gap-5"
+      className="@container flex flex-col gap-5 [&_:is(input,button)]:scroll-my-32"
       onSubmit={(event) => {
         event.preventDefault();
         if (form.isEdited) form.save(event.currentTarget);
@@ -35,8 +35,8 @@ export function General({ form }: { form: Form }) {
           )}
         </Card>
       ))}
-      {(form.isEdited || data) && (
-        <div className="rounded-box border-base-300 bg-base-100 sticky bottom-4 z-10 flex flex-col gap-3 border p-3 shadow-lg">
+      {(form.isEdited || form.isJustSaved) && (
+        <div className="rounded-box border-primary/50 bg-base-100 sticky bottom-4 z-10 flex flex-col gap-3 border p-3 shadow-lg">
           <SaveTrouble form={form} scope="config" known={KNOWN} />
           <div className="flex flex-wrap items-center justify-end gap-2">
             <p role="status" className="me-auto min-w-0 ps-1">

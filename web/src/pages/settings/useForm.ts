@@ -1,4 +1,4 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { api, got, type Schemas } from "../../api/client";
 import { changes, clashes, edited, type Edits, insisted, without } from "./edits";
@@ -6,11 +6,20 @@ import type { Settings, Value, Values } from "./edits";
 import { useChange, useSettled } from "./queries";
 
 type Owner = Schemas["ConfigEdit"]["agent"];
+
+function showMistake(form: HTMLFormElement) {
+  const control = form.querySelector<HTMLElement>("[aria-invalid=true]");
+  control?.focus();
+  control?.scrollIntoView({ block: "center" });
+}
+
 export type Form = ReturnType<typeof useForm>;
 
 /** Holds the unsaved edits of the config's fields, or of an agent's, and checks and saves them. */
 export function useForm(settings: Settings, agent: Owner, saved: Values, defaults: Values = {}) {
   const [edits, setEdits] = useState<Edits>({});
+  const [savedAs, setSavedAs] = useState<string>();
+  const queries = useQueryClient();
   const isEdited = Object.keys(edits).length > 0;
   const body = (of: Edits) => ({ revision: settings.revision, agent, fields: changes(of) });
   const settled = useSettled(edits);
@@ -32,15 +41,19 @@ export function useForm(settings: Settings, agent: Owner, saved: Values, default
 
   function change(to: Edits) {
     setEdits(to);
+    setSavedAs(undefined);
     if (!saving.isPending) saving.reset();
   }
 
-  const inFile = settings.mistakes.filter((one) => one.agent === agent && !(one.field in edits));
+  const own = settings.mistakes.filter((one) => one.agent === agent);
+  const isWrong = (field: string) => own.some((one) => one.field === field);
+  const inFile = own.filter((one) => !(one.field in edits));
   const found = saving.data?.mistakes ?? (isEdited ? checked.data?.mistakes : undefined) ?? [];
   const clashing = clashes(edits, saved);
   return {
     defaults,
     isEdited,
+    isJustSaved: savedAs === settings.revision,
     isLocked: settings.read_only,
     inFile,
     mistakes: [...found, ...inFile],
@@ -48,7 +61,9 @@ export function useForm(settings: Settings, agent: Owner, saved: Values, default
     saving,
     value: (field: string) => (field in edits ? edits[field]?.value : saved[field]) ?? undefined,
     set: (field: string, value: Value | null) =>
-      change(edited(edits, field, value, saved[field], defaults[field])),
+      change(
+        edited(edits, field, value, saved[field], isWrong(field) ? undefined : defaults[field]),
+      ),
     discard: () => change({}),
     keepMine: () => change(insisted(edits, saved)),
     takeTheirs: () => change(without(edits, clashing)),
@@ -57,10 +72,7 @@ export function useForm(settings: Settings, agent: Owner, saved: Values, default
       saving.mutate(edits, {
         onSuccess({ mistakes, warning }) {
           if (mistakes.length) {
-            setTimeout(
-              () => element.querySelector<HTMLElement>("[aria-invalid=true]")?.focus(),
-              50,
-            );
+            setTimeout(() => requestAnimationFrame(() => showMistake(element))); // Once it is drawn.
             return;
           }
           // What was typed while it was being saved stays.
@@ -70,6 +82,7 @@ export function useForm(settings: Settings, agent: Owner, saved: Values, default
               Object.keys(now).filter((one) => now[one] === edits[one]),
             ),
           );
+          setSavedAs(queries.getQueryData<Settings>(["settings"])?.revision);
           then?.(warning);
         },
       });
