@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chips_hermes.base.display import shown
+from chips_hermes.config import FEATURES
 from chips_hermes.errors import BridgeError
-from chips_hermes.purge import in_hermes, own_files, running, tracked, trial
+from chips_hermes.purge import in_hermes, own_files, running, trial
 from chips_hermes.purge.leftover import Leftover, real, trouble_from
 from chips_hermes.purge.machine import Machine
 
@@ -21,13 +22,12 @@ from chips_hermes.purge.machine import Machine
 Finder = Callable[[Machine], Iterator[Leftover | BridgeError]]
 
 # No file is removed until all of these have ended, since files are the proof of whose they are.
-PROCESSES: tuple[Finder, ...] = (running.dashboards, running.gateways, tracked.processes)
+PROCESSES: tuple[Finder, ...] = (running.dashboards, running.gateways)
 FILES: tuple[Finder, ...] = (
     in_hermes.setups,
     in_hermes.plugins,
     in_hermes.profile_drafts,
     own_files.sockets,
-    tracked.logs,
     own_files.states,
     own_files.logs,
     trial.scratch_folders,
@@ -35,6 +35,11 @@ FILES: tuple[Finder, ...] = (
     own_files.service_copies,
     own_files.launcher,
 )
+if "processes" in FEATURES:
+    from chips_hermes.purge import tracked
+
+    PROCESSES = (*PROCESSES, tracked.processes)
+    FILES = (tracked.logs, *FILES)  # Before the state's folder, which holds them.
 
 
 @dataclass(frozen=True)
