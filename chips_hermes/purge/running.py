@@ -36,7 +36,8 @@ def refuse_beside_a_bridge(machine: Machine) -> None:
                 raise service.trouble  # It may well be the service, out of reach.
             raise AlreadyRunning(
                 f"A bridge is running, as process {holder}, so nothing was changed.",
-                "Stop it (Ctrl-C in its terminal), then run leave --purge again.",
+                "Stop it (Ctrl-C in its terminal, or chips-hermes bridge stop), "
+                "then run leave --purge again.",
             )
 
 

@@ -1,4 +1,4 @@
-"""`hermes dashboard`, on a stand-in checkout. e2e/test_upkeep.py has the real one."""
+"""`hermes dashboard`, on a stand-in checkout. e2e/machine/test_upkeep.py has the real one."""
 
 import asyncio
 import json

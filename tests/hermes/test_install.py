@@ -10,9 +10,9 @@ from chips_hermes.cli import consent
 from chips_hermes.hermes.install import installer, source
 from chips_hermes.sandbox.bridge import Bridge
 from chips_hermes.sandbox.waiting import until
-from tests.hermes.upkeep import PASSWORD, checkout, cli, upstream
+from tests.hermes.upkeep import PASSWORD, checkout, cli, no_hermes, upstream
 
-__all__ = ["checkout", "cli", "upstream"]
+__all__ = ["checkout", "cli", "no_hermes", "upstream"]
 pytestmark = pytest.mark.usefixtures("upstream")
 
 INSTALL = ("hermes", "install", "--yes")
@@ -181,7 +181,7 @@ def test_a_mirror_must_be_https(monkeypatch, url):
         installer.address()
 
 
-async def test_an_install_that_is_ended_half_way_is_removed(upstream, home):
+async def test_an_install_that_is_ended_half_way_is_removed(upstream, home, no_hermes):
     (home / ".hermes").mkdir()
     (home / ".hermes/slow install").touch()
     with Bridge(home, home / ".hermes", env={installer.VARIABLE: upstream.installer}) as bridge:

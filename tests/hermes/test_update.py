@@ -1,4 +1,4 @@
-"""`hermes update`, on a stand-in checkout. e2e/test_upkeep.py has a gateway beside it."""
+"""`hermes update`, on a stand-in checkout. e2e/machine/test_upkeep.py has a gateway too."""
 
 import shutil
 import subprocess

@@ -18,6 +18,7 @@ from chips_hermes.hermes import home as homes
 from chips_hermes.hermes.install import installer
 from chips_hermes.sandbox.loopback import free_port
 
+SHARED_PLACES = [place for place in homes._USUAL_PLACES if place.startswith("/")]
 PASSWORD = "hunter2-of-the-test"
 INSTALLER = """#!/bin/bash
 set -e
@@ -128,6 +129,13 @@ def upstream(tmp_path, monkeypatch):
     yield upstream
     dashboard.Dashboard(Paths.of().state).stop()
     upstream.close()
+
+
+@pytest.fixture
+def no_hermes():
+    """Skips a test whose child process would find a Hermes outside its scratch HOME."""
+    if any(Path(place).exists() for place in SHARED_PLACES):
+        pytest.skip(f"needs a machine with no Hermes in {' or '.join(SHARED_PLACES)}")
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from chips_hermes.hermes.install.installed import Method, describe
 from chips_hermes.panel.context import Panel, ThePanel
 from chips_hermes.panel.errors import Refusal
 from chips_hermes.panel.jobs import Job
+from chips_hermes.service.running import is_trial
 from chips_hermes.startup import running_bridge
 
 INSTALL, UPDATE = "hermes.install", "hermes.update"
@@ -39,6 +40,7 @@ class HermesFound(BaseModel):
     installer: str
     install_folder: str
     obstacle: InstallObstacle | None
+    is_trial: bool  # Then Hermes is not installed or updated, and has no dashboard.
 
 
 class HermesAbout(BaseModel):
@@ -111,6 +113,7 @@ def find_hermes(panel: ThePanel) -> HermesFound:
         installer=installer.address(),
         install_folder=shown(job.folder),
         obstacle=None if executable or panel.jobs.running() == INSTALL else _obstacle(job),
+        is_trial=is_trial(panel.paths),
     )
 
 
@@ -150,6 +153,7 @@ def read_source(given: HermesSource) -> HermesSourceShown:
 
 @router.post("/install")
 def install_hermes(given: HermesSource, panel: ThePanel) -> Job:
+    _refuse_if_not_now(panel)
     read_source(given)
     installer.Installer(homes.root_of(_home(panel))).refuse_if_unfit()
     # In a variable, it is never taken for an option, and its password is not in the process list.
@@ -159,7 +163,7 @@ def install_hermes(given: HermesSource, panel: ThePanel) -> Job:
 
 @router.post("/update/check")
 async def check_for_update(panel: ThePanel) -> HermesCheck:
-    _refuse_while_changing(panel)
+    _refuse_if_not_now(panel)
     home = _home(panel)
     (await describe(home)).require_git()
     found = await updates.check(home)
@@ -187,6 +191,7 @@ def what_an_update_ends(panel: ThePanel) -> UpdateEnds:
 @router.post("/update")
 def update_hermes(given: UpdateConsent, panel: ThePanel) -> Job:
     """Begin the update, if the person has agreed to every turn that it ends."""
+    _refuse_if_not_now(panel)
     going = {turn.id for turn in what_an_update_ends(panel).turns}
     if given.ending is None or not going.issubset(given.ending):
         raise Refusal(
@@ -207,7 +212,7 @@ def dashboard_state(panel: ThePanel) -> DashboardState:
 @router.post("/dashboard/start")
 async def start_dashboard(given: DashboardPort, panel: ThePanel) -> DashboardState:
     """Start it on this port, and answer once it serves."""
-    _refuse_while_changing(panel)
+    _refuse_if_not_now(panel)
     try:
         await Dashboard(panel.paths.state).start(_home(panel), given.port)
     except PortTaken as error:
@@ -223,6 +228,12 @@ def stop_dashboard(panel: ThePanel) -> DashboardState:
     return dashboard_state(panel)
 
 
-def _refuse_while_changing(panel: Panel) -> None:
+def _refuse_if_not_now(panel: Panel) -> None:
+    if is_trial(panel.paths):  # Its Hermes may be the person's own.
+        raise Refusal(
+            "trial",
+            "This is a trial, which changes nothing on this machine.",
+            "End it, and then run: chips-hermes panel",
+        )
     if panel.jobs.running() in (INSTALL, UPDATE):
         raise Refusal("busy", "Hermes is being changed.", "Try again once that has ended.", 409)

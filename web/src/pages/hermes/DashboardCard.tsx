@@ -19,7 +19,7 @@ const SANDBOX =
 const onSuccess = (state: Schemas["DashboardState"]) => queries.setQueryData(KEY, state);
 
 /** Hermes's own dashboard: a way to start it, and then its frame. */
-export function DashboardCard(props: { lacksPages: boolean; isUpdating?: boolean }) {
+export function DashboardCard(props: { lacksPages: boolean; hindrance: string | false }) {
   const { t } = useTranslation(["hermes", "common"]);
   const { data, error } = useQuery({
     queryKey: KEY,
@@ -93,10 +93,8 @@ export function DashboardCard(props: { lacksPages: boolean; isUpdating?: boolean
         <PortForm
           key={data.port}
           port={data.port}
-          disabled={lacksPages || phase === "starting" || !!props.isUpdating}
-          note={
-            props.isUpdating ? t("dashboard.updating") : phase === "starting" && t("dashboard.wait")
-          }
+          disabled={lacksPages || phase === "starting" || !!props.hindrance}
+          note={props.hindrance || (phase === "starting" && t("dashboard.wait"))}
           taken={code === "port_taken" ? start.variables : undefined}
           onStart={start.mutate}
         />

@@ -11,8 +11,14 @@ import { Command } from "./Command";
 import { UpdateDialog } from "./UpdateDialog";
 import { wayBack } from "./wayBack";
 
+interface Props {
+  about?: Schemas["HermesAbout"];
+  job: Job | null;
+  isTrial: boolean;
+}
+
 /** Looks for an update and applies it, or says how this kind of install is updated. */
-export function UpdateCard({ about, job }: { about?: Schemas["HermesAbout"]; job: Job | null }) {
+export function UpdateCard({ about, job, isTrial }: Props) {
   const { t } = useTranslation(["hermes", "common"]);
   const [isAsking, setAsking] = useState(false);
   const check = useMutation({ mutationFn: () => got(api.POST("/api/hermes/update/check")) });
@@ -21,13 +27,13 @@ export function UpdateCard({ about, job }: { about?: Schemas["HermesAbout"]; job
   return (
     <Card
       title={t("update.title")}
-      hint={t(`update.method.${about?.method ?? "unasked"}`)}
+      hint={isTrial ? t("trial") : t(`update.method.${about?.method ?? "unasked"}`)}
       actions={
         <>
           <button
             type="button"
             className="btn btn-sm"
-            disabled={about?.method !== "git" || job?.running}
+            disabled={isTrial || about?.method !== "git" || job?.running}
             onClick={() => check.isPending || check.mutate()}
           >
             {check.isPending && <span aria-hidden className="loading loading-spinner loading-xs" />}
@@ -46,7 +52,7 @@ export function UpdateCard({ about, job }: { about?: Schemas["HermesAbout"]; job
         </>
       }
     >
-      {about?.update_command && <Command>{about.update_command}</Command>}
+      {!isTrial && about?.update_command && <Command>{about.update_command}</Command>}
       <Trouble error={check.error} />
       {check.data && (
         <div role="status">

@@ -23,6 +23,8 @@ export default function HermesPage() {
     enabled: hasHermes && !job?.running,
     placeholderData: (before) => before,
   });
+  const isTrial = found.data?.is_trial ?? false;
+  const hindrance = isTrial ? t("trial") : !!job?.running && t("dashboard.updating");
   return (
     <Page
       wide
@@ -40,8 +42,8 @@ export default function HermesPage() {
       )}
       {hasHermes && (
         <>
-          <UpdateCard about={about.data} job={job} />
-          <DashboardCard lacksPages={about.data?.lacks_pages ?? false} isUpdating={job?.running} />
+          <UpdateCard about={about.data} job={job} isTrial={isTrial} />
+          <DashboardCard lacksPages={about.data?.lacks_pages ?? false} hindrance={hindrance} />
         </>
       )}
     </Page>
