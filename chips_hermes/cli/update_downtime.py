@@ -19,6 +19,7 @@ from chips_hermes.hermes.install.live import Say
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plugin import lacking
+from chips_hermes.startup import progress
 from chips_hermes.startup.profiles import settle
 
 PATIENCE = 60.0  # For a gateway that someone else's supervisor brings back.
@@ -55,7 +56,8 @@ class Downtime:
         for profile in self._running if self._manages else ():
             self._say(f"Stopping the Hermes gateway at {profile.gateway}.")
             try:
-                asyncio.run(LocalGateway(profile, self._state).stop())
+                with progress.waiting("Waiting for it to end"):
+                    asyncio.run(LocalGateway(profile, self._state).stop())
             except HermesError as error:  # As when only root can stop it.
                 self._say(f"{error.cause} It will be restarted after the update.")
                 self._unstopped.add(profile.gateway)

@@ -24,7 +24,7 @@ async def test_an_update_names_the_turn_it_ends_and_leaves_a_gateway_with_its_pl
     await chips.connected()
     room = chips.home
     await room.next_reply()
-    room.say(f"Sort the mail {model.hold()}")
+    room.say(f"Sort the mail {(held := model.hold())}")
     run = await room.next_run()
     await model.heard("Sort the mail")
     before = own_hermes.gateways()
@@ -36,8 +36,9 @@ async def test_an_update_names_the_turn_it_ends_and_leaves_a_gateway_with_its_pl
 
     (hold := own_hermes.home / "slow update").touch()
     update = manager.spawn("hermes", "update", "--yes")
-    await until(lambda: "Pulled." in update.output, "the update to be under way", 120)
     await run.ended()
+    held.release()  # Or the gateway lingers until it is killed.
+    await until(lambda: "Pulled." in update.output, "the update to be under way", 120)
     assert own_hermes.gateways() == []
     room.say("[[say Still here.]]")
     hold.unlink()
