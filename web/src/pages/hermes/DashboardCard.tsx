@@ -1,6 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { ExternalLink, ShieldAlert } from "lucide-react";
 import { useTranslation } from "react-i18next";
+import { useRoute } from "wouter";
 import { api, got, Problem, type Schemas } from "../../api/client";
 import { LIVE, queries } from "../../api/live";
 import { Badge } from "../../ui/Badge";
@@ -21,11 +22,13 @@ const onSuccess = (state: Schemas["DashboardState"]) => queries.setQueryData(KEY
 /** Hermes's own dashboard: a way to start it, and then its frame. */
 export function DashboardCard(props: { lacksPages: boolean; hindrance: string | false }) {
   const { t } = useTranslation(["hermes", "common"]);
+  const [isInView] = useRoute("/hermes/*?");
   const { data, error } = useQuery({
     queryKey: KEY,
     queryFn: () => got(api.GET("/api/hermes/dashboard")),
     ...LIVE,
-    refetchInterval: 1000, // The command line starts and stops it too, and tells nobody.
+    // The command line starts and stops it too, and tells nobody.
+    refetchInterval: isInView ? 1000 : false,
   });
   const start = useMutation({
     mutationFn: (port: number) => got(api.POST("/api/hermes/dashboard/start", { body: { port } })),

@@ -24,10 +24,12 @@ export function UpdateCard({ about, job, isTrial }: Props) {
   const check = useMutation({ mutationFn: () => got(api.POST("/api/hermes/update/check")) });
   const running = useRunningJob();
   const steps = job && !job.running && job.exit_code !== 0 ? wayBack(job.output) : [];
+  const reason = isTrial ? t("trial") : t(`update.method.${about?.method ?? "unasked"}`);
+  const otherWay = !isTrial && about?.update_command;
   return (
     <Card
       title={t("update.title")}
-      hint={isTrial ? t("trial") : t(`update.method.${about?.method ?? "unasked"}`)}
+      hint={!otherWay && reason}
       actions={
         <>
           <button
@@ -52,7 +54,12 @@ export function UpdateCard({ about, job, isTrial }: Props) {
         </>
       }
     >
-      {!isTrial && about?.update_command && <Command>{about.update_command}</Command>}
+      {otherWay && (
+        <div className="flex flex-col gap-2">
+          <p>{reason}</p>
+          <Command>{otherWay}</Command>
+        </div>
+      )}
       <Trouble error={check.error} />
       {check.data && (
         <div role="status">

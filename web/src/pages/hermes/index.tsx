@@ -29,7 +29,9 @@ export default function HermesPage() {
     <Page
       wide
       title={t("common:pages.hermes")}
-      hint={about.data && t("about", { version: about.data.version, path: executable })}
+      hint={
+        about.data && executable && t("about", { version: about.data.version, path: executable })
+      }
     >
       {found.isPending && <Loading />}
       <Trouble error={found.error ?? about.error} />
