@@ -126,7 +126,11 @@ class Draft:
 
     def _with_main(self) -> "Draft":
         """With no agents listed there is one, Main, which must stay first."""
-        return self if self.agents else self._appended({"name": config_file.Agent().called})
+        if self.agents:
+            return self
+        if str(self.fields.get(_AGENTS) or "").strip():  # A new list would replace what it holds.
+            raise ConfigError(f'{shown(self.file)}: "agents" is not a list.', _BY_HAND)
+        return self._appended({"name": config_file.Agent().called})
 
     def _appended(self, entry: Mapping[str, object]) -> "Draft":
         return self._listing([*self.agents, entry], jsonedit.append(self.text, _AGENTS, [entry]))

@@ -70,7 +70,7 @@ def test_the_form_has_every_field_of_the_config_and_words_for_it():
     for scope, model in (("config", Config), ("agent", Agent)):
         specs[scope] = {name: it for part in table[scope].values() for name, it in part.items()}
         assert set(specs[scope]) == set(form.field_names(model)) == set(words[scope])
-    assert set(specs["config"]["disable"]["choices"]) == set(words["features"]) >= set(FEATURES)
+    assert set(specs["config"]["disable"]["choices"]) == set(words["features"]) == set(FEATURES)
     assert set(specs["config"]["allow"]["choices"]) == set(ROLES)
     assert set(table["config"]) == set(words["sections"])
 
@@ -152,6 +152,12 @@ async def test_a_config_of_any_shape_gives_a_form_with_its_mistake(panel, file, 
     file.write_text(text)
     settings = await shown(panel)
     assert settings["mistakes"] and settings["agents"][0]["name"] == "Hermes"
+
+
+async def test_an_agent_that_was_written_without_its_list_is_not_replaced(panel, file):
+    file.write_text('{"agents": {"name": "Ada"}}')
+    assert "is not a list" in (await save(panel, 0, model="small"))["cause"]
+    assert file.read_text() == '{"agents": {"name": "Ada"}}'
 
 
 async def test_a_file_that_is_no_json_or_read_only_is_explained_and_left(panel, file):
