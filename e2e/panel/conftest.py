@@ -92,6 +92,7 @@ def inspect():
         for theme, size in (("light", WIDE), ("dark", NARROW)):
             await show(page, theme, size)
             if folder := os.environ.get("PANEL_SHOTS"):
+                await page.evaluate("scrollTo(0, 0)")  # Or the header is drawn mid-page.
                 path = Path(folder, f"{name}-{theme}.png")
                 await page.screenshot(path=path, full_page=True, animations="disabled")
             assert await page.evaluate(FIND_VIOLATIONS) == [], f"{name}, {theme}"
