@@ -33,6 +33,8 @@ def run(config_path: Path | None, verb: Verb) -> None:
             said = _stop(paths, found)
         elif verb == "start" and found.pid:
             said = f"The bridge is running already, as process {found.pid}."
+            if entry.is_link(None):
+                said += " The link was not used. To join with it: chips-hermes bridge restart"
         else:
             said = _restart(paths, found)
     print(advice.for_config(said, config_path))

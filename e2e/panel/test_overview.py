@@ -137,6 +137,17 @@ async def test_overview_runs_the_bridge_and_the_gateway_and_names_the_turns_at_s
     await expect(opinion).to_contain_text("◆", timeout=SLOW)
     await expect(checkup).to_contain_text("Nothing stands in the bridge's way.")
     await inspect(page, "overview")
+
+    # With no service manager, a new link too ends in a bridge that runs.
+    chips.revoke()
+    await expect(card(page, "Chips")).to_contain_text("Key revoked")
     await button(page, "中文").click()
-    await expect(card(page, "桥接服务")).to_contain_text("正在后台运行")
     await inspect(page, "overview-zh")
+    await page.get_by_role("link", name="粘贴新链接").click()
+    await expect(page.get_by_role("checkbox")).to_be_disabled()
+    await page.get_by_label("来自 Chips 的链接").fill(chips.link())
+    await button(page, "连接").click()
+    await expect(page.get_by_role("button", name="连接到 Chips 已完成")).to_be_visible(timeout=SLOW)
+    await expect(page.get_by_role("banner")).to_contain_text("已连接")
+    await chips.home.next_reply()
+    assert len(chips.harnesses) == 2

@@ -16,12 +16,10 @@ function Agent({ agent, turns }: { agent: Schemas["AgentStatus"]; turns: number 
   return (
     <li className="flex flex-col gap-1 py-3 first:pt-0 last:pb-0">
       <div className="flex items-start justify-between gap-3">
-        <div className="min-w-0 wrap-anywhere">
-          <p className="font-medium">{agent.name_in_chips || agent.name}</p>
-          <p className="text-muted text-xs">{facts.filter(Boolean).join(" · ")}</p>
-        </div>
+        <p className="min-w-0 font-medium wrap-anywhere">{agent.name_in_chips || agent.name}</p>
         <Badge tone={TONES[state]}>{t(`agents.state.${state}`)}</Badge>
       </div>
+      <p className="text-muted text-xs wrap-anywhere">{facts.filter(Boolean).join(" · ")}</p>
       <Diagnostic>{agent.reason}</Diagnostic>
     </li>
   );

@@ -11,7 +11,7 @@ import { Stakes } from "../overview/Stakes";
 export function JoinStep() {
   const { t } = useTranslation(["start", "overview"]);
   const id = useId();
-  const [link, setLink] = useState("");
+  const [typed, setTyped] = useState("");
   const [wantsService, setWantsService] = useState(true);
   const setting = useBridgeSetting().data;
   const stakes = useStakes("join").data;
@@ -23,6 +23,8 @@ export function JoinStep() {
     got(api.POST("/api/start/join", { body })),
   );
   const code = join.error instanceof Problem && join.error.code;
+  const isSpent = job?.exit_code === 0 && job.number === join.data?.number;
+  const link = isSpent ? "" : typed;
   const keep = !noService && (wantsService || !!setting?.is_kept);
   const canSend = !!stakes && !!setting && !isBlocked && !isBusy && !join.isPending;
 
@@ -47,7 +49,10 @@ export function JoinStep() {
           aria-describedby={`${id}-about`}
           className="input w-full font-mono [-webkit-text-security:disc]"
           value={link}
-          onChange={(event) => setLink(event.target.value)}
+          onChange={(event) => {
+            join.reset();
+            setTyped(event.target.value);
+          }}
         />
         <p id={`${id}-about`} className="text-muted text-xs">
           {t("join.secret")}

@@ -2,6 +2,7 @@ import { type ReactNode, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { useLocation } from "wouter";
 import { api, got } from "../../api/client";
+import { useJob } from "../../api/jobs";
 import { useRunningJob } from "../../api/live";
 import { Loading, Page } from "../../ui/layout";
 import FindHermes from "../hermes/FindHermes";
@@ -35,7 +36,12 @@ export default function Start() {
   const linked = useLocation()[0].split("/")[2];
   const [chosen, choose] = useState({ name: linked, state: "todo", isOpen: true });
   const held = STEPS.find((name) => name === chosen.name && states[name] === chosen.state);
-  const open = held ? chosen.isOpen && held : next;
+  const current = job === "join" ? "join" : next;
+  const open = held ? chosen.isOpen && held : current;
+  // A fresh install ends with advice, which must not fold away unread.
+  const isFresh = useJob("hermes.install")?.exit_code === 0 && states.join === "todo";
+  const isOpen = (name: StepName) =>
+    name === open || (name === "hermes" && isFresh && chosen.name !== name);
 
   const bodies: Record<StepName, ReactNode> = {
     hermes: <FindHermes />,
@@ -47,6 +53,9 @@ export default function Start() {
   };
   return (
     <Page title={t("common:pages.start")} hint={t("hint")}>
+      <p role="status" className="sr-only">
+        {!isLoading && t("next", { step: t(`${next}.title`) })}
+      </p>
       {isLoading ? (
         <Loading />
       ) : (
@@ -57,8 +66,8 @@ export default function Start() {
               name={name}
               state={states[name]}
               isNext={name === next}
-              isOpen={name === open}
-              onToggle={() => choose({ name, state: states[name], isOpen: name !== open })}
+              isOpen={isOpen(name)}
+              onToggle={() => choose({ name, state: states[name], isOpen: !isOpen(name) })}
             >
               {bodies[name]}
             </Step>
