@@ -169,6 +169,14 @@ class Exchanges:
         rows = self._db.rows(f"SELECT {_COLUMNS} FROM record_exchanges WHERE id = ?", turn)
         return Exchange(*rows[0]) if rows else None
 
+    def last_ended(self, conversation: str) -> str | None:
+        turn: str | None = self._db.value(
+            "SELECT id FROM record_exchanges WHERE ifnull(side, conversation) = ? "
+            "AND status != 'going' ORDER BY number DESC LIMIT 1",
+            conversation,
+        )
+        return turn
+
     def add(self, exchange: Exchange) -> None:
         query = f"REPLACE INTO record_exchanges ({_COLUMNS}) VALUES ({_marks(exchange)})"
         self._write(query, *exchange)

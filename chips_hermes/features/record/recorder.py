@@ -72,7 +72,9 @@ class Recorder:
         exchange = self._exchanges.get(run)
         is_own = exchange is not None
         if exchange is None and (lane := self._lanes.get(own_lane(run))):  # A sub-agent's.
-            exchange = self._exchanges.get(lane.lead or "")
+            # One that was found only after its turn had ended has no lead.
+            lead = lane.lead or self._exchanges.last_ended(lane.conversation)
+            exchange = self._exchanges.get(lead or "")
         if exchange:
             self._exchanges.change(
                 exchange.id,
