@@ -93,7 +93,7 @@ function Usage({ totals, agents, starts, measure }: Props) {
   };
   return (
     <>
-      <Bars {...drawn} least={measure === "usd" ? 0.002 : 2} />
+      <Bars key={starts.length} {...drawn} least={measure === "usd" ? 0.002 : 2} />
       <UsageTable {...drawn} />
     </>
   );
