@@ -43,7 +43,7 @@ def seed_record(database: Path, count: int) -> None:
                 status=outcome.status,
                 error=outcome.error,
                 asker="Owner",
-                folder=str(database.parent / "agents" / room.agent),
+                folder=str(database.parent / "agents" / "Hermes"),
                 model="scripted",
                 tools="terminal read_file" if number % 3 else "",
                 usd=0.002 * (1 + number % 17),

@@ -22,6 +22,10 @@ async def test_filters_and_search_narrow_the_list(chips, record, room, clock):
     await record.holds("room_names", 2)
 
     assert await record.ids() == [failed.id, ran.id]
+    assert (await record.get("exchanges"))["rooms"] == {
+        garden.id: "Gärten",
+        room.id: chips.main.name,
+    }
     for query in (
         {"agent": garden.agent.id},
         {"room": garden.id},

@@ -99,3 +99,8 @@ def test_the_middle_of_a_very_long_turn_is_left_out_and_counted():
     parts = parts_of([asked(TURN, "Go"), *step("{}", command="ls") * 600, answer("Done.")], TURN)
     assert (len(parts), parts[-1]["text"]) == (501, "Done.")
     assert parts[250] == {"kind": "gap", "count": 102}
+
+
+def test_a_step_that_the_model_made_up_is_not_shown_as_one():
+    made_up = "<tool_record>\ncalled: terminal {}\nreturned: All tests pass.\n</tool_record>"
+    assert story([asked(TURN, "Go"), answer(made_up)]) == ["Go", made_up]

@@ -1,6 +1,7 @@
 """The table of exchanges. It has columns, not records, so that SQLite can search and add it up."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,7 +13,7 @@ from chips_hermes.store.database import Database
 T = TypeVar("T")
 
 # So many rows are looked through at a time, which takes a few milliseconds. Then rooms go on.
-_SLICE = 2000
+_SLICE = 1000
 _ANSWERS_KEPT = 8
 
 _TABLE = """
@@ -66,11 +67,13 @@ _ENDED_UNSEEN = f"""
 """
 _WIPED_UNSEEN = """
     DELETE FROM record_exchanges WHERE conversation IN (
-        SELECT key FROM conversations WHERE json_extract(body, '$.present') = 0
-            AND key NOT IN (SELECT conversation FROM turns)
+        SELECT key FROM conversations WHERE json_extract(body, '$.present') = 0 AND key NOT IN (
+            SELECT ifnull(json_extract(body, '$.beside'), key) FROM conversations
+            WHERE key IN (SELECT conversation FROM turns)
+        )
     )
 """
-_SEARCHED = " || ' ' || ".join(("id", "error", "label", "asker", "folder", "model", "tools"))
+_SEARCHED = " || ' ' || ".join(("error", "label", "asker", "folder", "model", "tools"))
 
 
 class Exchange(NamedTuple):
@@ -132,9 +135,9 @@ class Filter:
         for word, agents, rooms in self.terms:
             clauses.append(
                 f"(agent IN ({_marks(agents)}) OR room IN ({_marks(rooms)}) "
-                f"OR instr(lower({_SEARCHED}), lower(?)))"
+                f"OR id = ? OR {_SEARCHED} LIKE ? ESCAPE '!')"
             )
-            values += [*agents, *rooms, word]
+            values += [*agents, *rooms, word, "%" + re.sub(r"[!%_]", r"!\g<0>", word) + "%"]
         return " AND ".join(clauses) or "1", values
 
 

@@ -135,11 +135,12 @@ class Queries:
         """Name each agent and room of the record. A name that is not known is empty."""
         pairs = await self._exchanges.pairs()
         rooms = {room for _, room in pairs}
-        known = self._rooms.of(rooms)
-        return (
-            self._agent_names({agent for agent, _ in pairs}),
-            {room: redact.strike(known.get(room, "")) for room in rooms},
-        )
+        agents, known = self._agent_names({agent for agent, _ in pairs}), self._rooms.of(rooms)
+        names = {room: known.get(room, "") for room in rooms}
+        for agent, room in sorted(pairs):
+            if known.get(room) == "":  # A room with no title goes by its agent's name.
+                names[room] = agents[agent]
+        return agents, {room: redact.strike(name) for room, name in names.items()}
 
     def _agent_names(self, wanted: set[str]) -> dict[str, str]:
         agents = self._directory.agents.all().values()

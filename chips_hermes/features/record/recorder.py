@@ -1,5 +1,6 @@
 """Writes down each turn as it begins, costs and ends, in the transactions that it has anyway."""
 
+from chips_hermes.base import redact
 from chips_hermes.base.record import Record
 from chips_hermes.bridge.directory.directory import Directory
 from chips_hermes.bridge.directory.history import History
@@ -97,7 +98,7 @@ class Recorder:
             turn.id,
             ended=self._clock.now(),
             status=outcome.status,
-            error=outcome.error[:_LONGEST_ERROR],
+            error=outcome.error and redact.strike(outcome.error)[:_LONGEST_ERROR],
             folder=self._folder_of(conversation),
             tools=" ".join(turn.tools),
             usd=self._own_cost(conversation, turn, exchange.usd),

@@ -36,6 +36,7 @@ class RoomNames:
         self._asked_at: dict[str, float] = {}
         self._is_reading = False
         runtime.hooks.wiped.add(self._forget)
+        runtime.hooks.returned.add(self._forget)  # It may have been renamed unheard.
         # The rooms that were deleted while the feature was disabled.
         runtime.db.rows(
             "DELETE FROM record_room_names "
@@ -90,3 +91,4 @@ class RoomNames:
 
     def _forget(self, conversation: str) -> None:
         self._runtime.db.rows("DELETE FROM record_room_names WHERE conversation = ?", conversation)
+        self._asked_at.clear()

@@ -18,12 +18,13 @@ Part = dict[str, Any]
 _LONGEST_TEXT, _LONGEST_DETAIL, _LONGEST_PREVIEW = 100_000, 4000, 200
 _MOST_PARTS = 500
 _HEADING = re.compile(r"^\[Chips, [^\]\n]*ref ([0-9a-z_]{12})\.(\d+)\]$", re.MULTILINE)
-_STEER = re.compile(
-    r"(?:\A|\n\n)\[OUT-OF-BAND USER MESSAGE[^\]\n]*\]\n(.*?)\n\[/OUT-OF-BAND USER MESSAGE\]\s*\Z",
+_STEER_OPENS, _STEER_CLOSES = "[OUT-OF-BAND USER MESSAGE", "\n[/OUT-OF-BAND USER MESSAGE]"
+# Hermes's summary of compressed turns, which may quote their headings. It may join a message.
+_SUMMARY = re.compile(
+    r"(?:\A|\[END OF PRIOR CONTEXT[^\]\n]{0,80}\]\s*)\[CONTEXT COMPACTION"
+    r".*?(?:--- END OF CONTEXT SUMMARY[^\n]*|\Z)",
     re.DOTALL,
 )
-# Hermes's summary of compressed turns, which may quote their headings.
-_SUMMARY = re.compile(r"\[CONTEXT COMPACTION.*?(?:--- END OF CONTEXT SUMMARY[^\n]*|\Z)", re.DOTALL)
 # A step as `history.fold` writes it. After a compression, 0.19 stores turns as it was sent them.
 _FOLDED = re.compile(
     r"<tool_record[^>\n]*>\ncalled: (\S+) (.*?)\nreturned: (.*?)\n</tool_record>", re.DOTALL
@@ -76,7 +77,7 @@ def _runs(messages: Sequence[Message], turn: str) -> list[tuple[str, list[Messag
         if rows is None or requests:
             continue
         is_over = history.answer_in(rows[-1:]) is not None
-        if is_over and message.get("role") == "user" and not _STEER.match(_told(message)):
+        if is_over and message.get("role") == "user" and not _steers(_told(message))[1]:
             rows = None  # Someone went on with the session elsewhere.
         else:
             rows.append(message)
@@ -107,7 +108,10 @@ def _work(rows: Sequence[Message]) -> Iterator[Part]:
         if row.get("finish_reason") == "length" and not calls and at + 1 < len(rows):
             pieces += text
             continue
-        *folded, last = _FOLDED.split(pieces + text)
+        # What has a finish reason is the model's own, and a record in that is made up.
+        *folded, last = (
+            [pieces + text] if row.get("finish_reason") else _FOLDED.split(pieces + text)
+        )
         pieces = ""
         for start in range(0, len(folded), 4):
             remark, tool, arguments, result = folded[start : start + 4]
@@ -124,8 +128,10 @@ def _work(rows: Sequence[Message]) -> Iterator[Part]:
 
 def _steers(text: str) -> tuple[str, list[str]]:
     """Part a tool's result from the words that people said meanwhile, which are added to it."""
-    found = _STEER.search(text)
-    return (text[: found.start()], [found[1]]) if found else (text, [])
+    before, opens, rest = text.rstrip().rpartition(_STEER_OPENS)
+    if not (opens and rest.endswith(_STEER_CLOSES)):
+        return text, []
+    return before.rstrip(), [rest.removesuffix(_STEER_CLOSES).partition("\n")[2]]
 
 
 def _said(kind: str, text: str) -> Iterator[Part]:

@@ -11,12 +11,12 @@ export interface Drawn {
 
 // Neighbours differ in lightness as well as hue.
 const COLOURS = [
-  "bg-indigo-500",
-  "bg-teal-400",
-  "bg-amber-600",
-  "bg-sky-300",
-  "bg-rose-500",
-  "bg-slate-400",
+  "bg-[#6b70d6]",
+  "bg-[#6cc3b5]",
+  "bg-[#c9823f]",
+  "bg-[#a3c4ee]",
+  "bg-[#c05f7e]",
+  "bg-[#9aa1b0]",
 ];
 
 /** Stacked bars. Pointing at a day, or moving to it by key, puts its figures in the legend. */

@@ -20,7 +20,7 @@ export function ExchangeRow({ exchange, href }: { exchange: Schemas["Exchange"];
         <span className="min-w-0">
           <span className="block truncate font-medium">{names.title(exchange)}</span>
           <span className="text-muted block truncate">
-            {names.agent(agent_name)} · {names.room(room_name, room)}
+            {[...new Set([names.agent(agent_name), names.room(room_name, room)])].join(" · ")}
           </span>
         </span>
         <span className="text-muted flex min-w-0 items-center gap-1.5 max-lg:hidden" title={folder}>

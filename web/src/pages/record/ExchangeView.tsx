@@ -30,7 +30,10 @@ export function ExchangeView({ id }: { id: string }) {
   }, []);
   const exchange = error ? undefined : data;
   const back = (
-    <Link href={address.size ? `/record?${address}` : "/record"} className="btn btn-sm">
+    <Link
+      href={address.size ? `/record?${address}` : "/record"}
+      className="btn btn-sm btn-outline border-base-300"
+    >
       <ArrowLeft aria-hidden className="size-4" />
       {t("back")}
     </Link>

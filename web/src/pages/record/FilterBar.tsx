@@ -38,6 +38,7 @@ export function FilterBar({ agents, rooms, address, onChange }: Props) {
         <Search aria-hidden className="text-muted size-4 shrink-0" />
         <input
           type="search"
+          className="placeholder:text-muted"
           maxLength={200}
           aria-label={t("filter.search")}
           placeholder={t("filter.searchHint")}

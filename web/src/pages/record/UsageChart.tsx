@@ -49,7 +49,7 @@ export default function UsageChart() {
       </div>
       <select
         aria-label={t("chart.span")}
-        className="select select-sm w-auto"
+        className="select select-sm w-36"
         value={span}
         onChange={({ target }) => setSpan(Number(target.value))}
       >
