@@ -21,6 +21,7 @@ VERSION = "0.19.0"
 REQUIREMENTS = (f"hermes-agent[mcp]=={VERSION}", "aiohttp")
 PYTHONS = ("3.13", "3.12", "3.11")  # What that release runs on.
 USUAL_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin")
+_OWN_PROGRAMS = str(Path(sys.executable).parent)  # `./run` may have put uv there.
 _PRINT_VERSION = "import sys; print(*sys.version_info[:2], sep='.')"
 
 # Read at import: a test's temporary HOME has neither the cache nor the user's pip settings.
@@ -84,12 +85,14 @@ def _install(folder: Path, environ: Mapping[str, str], progress: Progress) -> No
     progress(f"Installing Hermes {VERSION} in {folder}. This is done once.")
     shutil.rmtree(folder, ignore_errors=True)
     inside = str(folder / "bin" / "python")
-    if uv := shutil.which("uv", path=environ.get("PATH")):
+    if uv := shutil.which("uv", path=os.pathsep.join([*os.get_exec_path(environ), _OWN_PROGRAMS])):
         make = [uv, "venv", "--quiet", "--no-project", "--python", python, str(folder)]
         fill = [uv, "pip", "install", "--python", inside, *REQUIREMENTS]
     else:
         make = [python, "-m", "venv", str(folder)]
-        fill = [inside, "-m", "pip", "install", "--disable-pip-version-check", *REQUIREMENTS]
+        # Compiling it all takes as long as installing it, and most of it is never imported.
+        options = ("--disable-pip-version-check", "--no-compile")
+        fill = [inside, "-m", "pip", "install", *options, *REQUIREMENTS]
     for command in (make, fill):
         _run(command, folder.parent, environ, progress)
     (folder / "installed").write_text(_stamp(folder))

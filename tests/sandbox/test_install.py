@@ -94,3 +94,11 @@ def test_on_a_newer_python_an_older_one_is_found(install, tmp_path, place):
 def test_with_no_older_python_it_says_who_needs_one(install):
     with pytest.raises(HermesError, match=r"`try` and the tests .*3\.13.*bridge itself does not"):
         install()
+
+
+def test_the_uv_that_run_fetched_is_used_where_none_is_on_path(install, tmp_path, monkeypatch):
+    (tmp_path / "venv").mkdir()
+    (tmp_path / "uv").rename(tmp_path / "venv" / "uv")
+    monkeypatch.setattr(installing, "_OWN_PROGRAMS", str(tmp_path / "venv"))
+    install()
+    assert install.count() == 1
