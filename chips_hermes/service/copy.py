@@ -33,9 +33,15 @@ _FINDS_ITSELF = ("-I", "-c", "import chips_hermes")  # Not after a change of min
 _WAIT = 5
 PYTHON_GONE = "The Python that the login service was made with is gone or has changed."
 MAKE_AGAIN = "Run keep again from where you installed chips-hermes. It needs no new link."
-_LOADS = (
-    "import chips_hermes.cli, chips_hermes.startup.running, chips_hermes.app as a; a.features()"
-)
+# All that the service loads as it starts. That compiles it too, which would otherwise leave the
+# service some MB larger for as long as its first process runs.
+_LOADS = """
+import anyio, httpcore, ruamel.yaml
+import chips_hermes.cli.start, chips_hermes.service.installed, chips_hermes.service.variables
+from chips_hermes import app
+app.features()
+anyio.run(anyio.Lock().acquire)
+"""
 
 
 @dataclass(frozen=True)
