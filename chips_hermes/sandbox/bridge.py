@@ -82,8 +82,11 @@ class Bridge:
         child = self.spawn(*args, env=env)
         return Finished(await child.wait(timeout), child.output)
 
-    async def start(self, link: str | None = None, wait: bool = True) -> None:
-        self._main = self.spawn("start", env={"CHIPS_JOIN_LINK": link} if link else None)
+    async def start(
+        self, link: str | None = None, wait: bool = True, *, service: bool = False
+    ) -> None:
+        words = ("start", "--service") if service else ("start",)
+        self._main = self.spawn(*words, env={"CHIPS_JOIN_LINK": link} if link else None)
         if wait:
             await self.connected()
 
