@@ -14,7 +14,7 @@ from bench.figure import Figure
 from bench.rows import ROWS
 from chips_hermes.errors import BridgeError
 
-PLOT = Path(__file__).resolve().parent.parent / "docs" / "performance.svg"
+PLOT = Path(__file__).resolve().parent.parent / "docs" / "reference" / "performance.svg"
 _OPEN_FILES = 4096  # As the login service has. Each run that streams takes one.
 
 
@@ -25,10 +25,10 @@ def main() -> int:
         epilog="rows:\n" + "\n".join(f"  {name:9}{row.__doc__}" for name, row in ROWS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument(
-        "rows", nargs="*", metavar="ROW", help=f"default: all, which also draws docs/{PLOT.name}"
-    )
-    chosen = parser.parse_args().rows
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all, and --draw")
+    parser.add_argument("--draw", action="store_true", help=f"draw docs/reference/{PLOT.name}")
+    options = parser.parse_args()
+    chosen = options.rows
     if unknown := [name for name in chosen if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]!r}. Choose from: {', '.join(ROWS)}")
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -48,7 +48,7 @@ def main() -> int:
             return 1
         except KeyboardInterrupt:
             return 130
-    if not chosen:
+    if options.draw or not chosen:
         PLOT.write_text(plot.draw(figures), encoding="utf-8")
     return int(not all(figure.holds for figure in figures))
 
@@ -63,7 +63,7 @@ def _measure(name: str) -> list[Figure]:
 
 
 def _line(row: str, measure: str, measured: str, target: str, verdict: str) -> None:
-    print(f"| {row:7} | {measure:52} | {measured:>8} | {target:>8} | {verdict:6} |", flush=True)
+    print(f"| {row:7} | {measure:58} | {measured:>8} | {target:>8} | {verdict:6} |", flush=True)
 
 
 if __name__ == "__main__":

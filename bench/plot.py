@@ -5,8 +5,8 @@ from html import escape
 
 from bench.figure import Figure
 
-_WIDTH, _LINE, _TOP = 860, 22, 34
-_LEFT, _TARGET = 370, 260  # Where the bars start, and how long one that just holds is.
+_WIDTH, _LINE, _TOP = 900, 22, 34
+_LEFT, _TARGET = 410, 260  # Where the bars start, and how long one that just holds is.
 _LONGEST = 1.35  # A longer bar is cut off.
 
 

@@ -16,6 +16,9 @@ from bench.bare import Bare
 from bench.usage import Usage
 from chips_hermes.sandbox.bridge import Bridge
 from chips_hermes.sandbox.chips import Chips, Limits, Room, Run
+from chips_hermes.sandbox.hermes import ScratchHermes
+from chips_hermes.sandbox.model import ScriptedModel
+from chips_hermes.service import copy
 
 ANSWER = "It is done."
 MESSAGE = f"Please tidy up the notes from today. [[say {ANSWER}]]"
@@ -63,6 +66,16 @@ class Rig:
         await self.usage.settle()
         return rooms
 
+    async def become_the_service(self) -> copy.Copy:
+        """Run the bridge as `keep` leaves it: from a copy without the development tools."""
+        await self.bridge.stop()
+        await self.chips.disconnected()
+        made = copy.make(self.bridge.home)
+        self.bridge.command = [str(made.command)]
+        await self.bridge.start(service=True)
+        await self.usage.settle()
+        return made
+
     async def posted(self, path_end: str) -> list[dict[str, Any]]:
         """The stand-in Hermes's record of such POSTs. Each call empties its whole record."""
         received = await self.bare.get("/stand-in/received")
@@ -104,6 +117,20 @@ async def on_hermes(
                     raise RuntimeError(f"Chips found a fault: {chips.faults[0]}")
     finally:
         gc.enable()
+
+
+@asynccontextmanager
+async def on_real_hermes(folder: Path, model: ScriptedModel) -> AsyncIterator[Rig]:
+    """Run with the plugin and every feature, on 0.19 or the Hermes that HERMES_BIN names."""
+    hermes = ScratchHermes(folder / "hermes", model)
+    hermes.install_plugin()
+    config = {"manageGateway": True}  # As it is for users.
+    async with hermes, on_hermes(folder, hermes.url, hermes.key, hermes.home, config) as rig:
+        yield rig
+
+
+async def version_of(bare: Bare) -> str:
+    return str((await bare.get("/health"))["version"])
 
 
 @asynccontextmanager

@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 
 from bench.figure import Figure
-from bench.rig import Rig, on_stand_in
+from bench.rig import Rig, on_real_hermes, on_stand_in
 from bench.usage import MB
 from chips_hermes.sandbox.chips import Room
+from chips_hermes.sandbox.model import ScriptedModel
 from chips_hermes.sandbox.script import say
 
 _IDLE_FOR = 60  # Whole rounds of all that recurs: Chips's ping, and each look at Hermes.
@@ -15,16 +16,19 @@ _TURNS, _ROOMS = 10_000, 10
 
 
 async def idle(folder: Path) -> list[Figure]:
-    """A connected bridge that has had one turn, for a minute."""
-    async with on_stand_in(folder) as rig:
-        await rig.turn(rig.chips.home)
-        await rig.usage.settle()
-        cpu = rig.usage.cpu
-        await asyncio.sleep(_IDLE_FOR)
-        return [
-            Figure("Idle: resident memory", rig.usage.resident, "MB", 60),
-            Figure("Idle: share of a core", (rig.usage.cpu - cpu) / _IDLE_FOR * 100, "%", 0.1),
-        ]
+    """The login service after one turn, for a minute."""
+    with ScriptedModel() as model:
+        async with on_real_hermes(folder, model) as rig:
+            await rig.become_the_service()
+            await rig.turn(rig.chips.home)
+            await rig.usage.settle()
+            before = rig.usage.cpu
+            await asyncio.sleep(_IDLE_FOR)
+            resident, cpu = rig.usage.resident, rig.usage.cpu - before
+    return [
+        Figure("Idle: resident memory", resident, "MB", 60),
+        Figure("Idle: share of a core", cpu / _IDLE_FOR * 100, "%", 0.1),
+    ]
 
 
 async def memory(folder: Path) -> list[Figure]:

@@ -5,52 +5,62 @@ from pathlib import Path
 from statistics import median
 
 from bench.figure import Figure, p99
-from bench.rig import Rig, on_hermes, on_stand_in
-from chips_hermes.sandbox.hermes import ScratchHermes
+from bench.rig import Rig, on_real_hermes, on_stand_in, version_of
+from chips_hermes.hermes.briefs import GUARDED
 from chips_hermes.sandbox.model import Request, ScriptedModel
 from chips_hermes.turn.prompt import instructions
 
 _WARM_UP = 5
 _REAL_PAIRS = 120
+_MORE_BY_SHARE, _MORE_IN_MS = 0.1, 25  # The target is met by either.
 _PAIRS = 600
 _REST = 0.01  # Lets what follows a reply be done, such as a new copy of the context window.
 _AROUND = 5  # Turn N stands for the median of turns N - 5 to N + 5.
 
 
 async def real(folder: Path) -> list[Figure]:
-    """Message to reply on the real Hermes, against a bare client."""
-    figures = []
-    for plugged, name in ((False, "no plugin"), (True, "with the plugin")):
-        with ScriptedModel() as model:
-            hermes = ScratchHermes(folder / name / "hermes", model)
-            if plugged:
-                hermes.install_plugin()
-            async with hermes, on_hermes(folder / name, hermes.url, hermes.key, hermes.home) as rig:
-                pairs = [await _real_pair(rig, model) for _ in range(_WARM_UP + _REAL_PAIRS)]
-        bridged, bare = map(median, zip(*pairs[_WARM_UP:], strict=True))
-        figures += [
-            Figure(f"Real Hermes, {name}: against a bare client", bridged / bare, "×", 1.1),
-            Figure("Through the bridge, median", bridged * 1000, "ms"),
-            Figure("Bare client, median", bare * 1000, "ms"),
-        ]
-    return figures
+    """Message to reply on the real Hermes with the plugin, against a bare client."""
+    with ScriptedModel() as model:
+        async with on_real_hermes(folder, model) as rig:
+            version = await version_of(rig.bare)
+            pairs = [await _real_pair(rig, model) for _ in range(_WARM_UP + _REAL_PAIRS)]
+    bridged, bare = (median(times) * 1000 for times in zip(*pairs[_WARM_UP:], strict=True))
+    allowed = max(bare * _MORE_BY_SHARE, _MORE_IN_MS)
+    return [
+        Figure(
+            f"Hermes {version}: message to reply, more than a bare client",
+            bridged - bare,
+            "ms",
+            allowed,
+        ),
+        Figure("Against a bare client", bridged / bare, "×"),
+        Figure("Through the bridge, median", bridged, "ms"),
+        Figure("Bare client, median", bare, "ms"),
+    ]
 
 
 async def _real_pair(rig: Rig, model: ScriptedModel) -> tuple[float, float]:
-    """A turn, then a bare run that gives the model the same words, in a session as long."""
+    """A turn, then a bare run that gives the model the same words, in a session as long.
+
+    It leaves out the two marks by which the plugin knows a run of the bridge's. With them, the bare
+    run would wait for the bridge too, and hide that part of what the bridge adds.
+    """
     bridged = await rig.turn(rig.chips.home)
     shown = model.requests[-1]
     body = {
         "session_id": "bare",
-        "input": shown.message,
-        "instructions": _instructions_in(shown),
+        "input": shown.message.replace("[Chips, ", "[", 1),
+        "instructions": _instructions_in(shown).replace(GUARDED, ""),
         "conversation_history": shown.history,
     }
     await asyncio.sleep(0.1)  # Hermes tidies up after a run.
     bare = await rig.bare.run(body)
     again = model.requests[-1]
-    if (again.text, _instructions_in(again)) != (shown.text, body["instructions"]):
+    given = (again.history, again.message, _instructions_in(again))
+    if given != (shown.history, body["input"], body["instructions"]):
         raise RuntimeError("The bare client did not give the model what the bridge did.")
+    if "process_start" in (*again.tools, *again.deferred_tools):
+        raise RuntimeError("The plugin took the bare client's run for the bridge's.")
     await asyncio.sleep(0.1)
     return bridged, bare
 

@@ -1,7 +1,6 @@
 """How long the command takes to start, against loading its three large libraries."""
 
 import asyncio
-import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -18,11 +17,12 @@ _IMPORTS = "import httpx, websockets.asyncio.client; from pydantic import BaseMo
 async def start(folder: Path) -> list[Figure]:
     """`--help`, `status`, and start to connected, against importing the libraries."""
     async with on_stand_in(folder) as rig:
+        python = str((await rig.become_the_service()).python)
         await rig.turn(rig.chips.home)
         command = rig.bridge.command
         rounds = [
             (
-                await _to_its_end(rig, sys.executable, "-c", _IMPORTS),
+                await _to_its_end(rig, python, "-I", "-c", _IMPORTS),
                 await _to_its_end(rig, *command, "--help"),
                 await _to_its_end(rig, *command, "status"),
                 await _to_connected(rig),
@@ -51,7 +51,7 @@ async def _to_connected(rig: Rig) -> float:
     await rig.bridge.stop()
     await rig.chips.disconnected()
     began = time.monotonic()
-    await rig.bridge.start(wait=False)
+    await rig.bridge.start(wait=False, service=True)
     await rig.chips.connected()
     took = time.monotonic() - began
     await rig.usage.settle()
