@@ -43,9 +43,9 @@ def run(config_path: Path | None, *, check: bool = False, yes: bool = False) -> 
 
 def _update(paths: Paths, home: Path, folder: Path, downtime: Downtime) -> None:
     old = asyncio.run(updates.commit_of(folder, home))
-    steps = "".join(f"\n  {step}" for step in updates.way_back(folder, old))
+    steps = "".join(f"\n  {step}" for step in asyncio.run(updates.way_back(folder, home)))
     way_back = f"To go back to the Hermes that you had, run:{steps}"
-    say(advice.for_config(f"Should this be cut short: {way_back}", paths.config))
+    say(advice.for_config(f"Updating from commit {old}. {way_back}", paths.config))
     troubles = []
     try:
         downtime.begin()

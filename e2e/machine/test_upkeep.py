@@ -50,6 +50,17 @@ async def test_an_update_names_the_turn_it_ends_and_leaves_a_gateway_with_its_pl
     assert run.reply == "Still here."
 
 
+async def test_a_gateway_that_the_bridge_may_not_manage_is_left_running(
+    hermes, make_bridge, upstream
+):
+    bridge, pid = make_bridge(hermes), hermes.pid
+    upstream.install(bridge.home, bridge.home)
+    upstream.commit({"version": "1.1.0"})
+    done = await bridge.run("hermes", "update", "--yes")
+    assert done.code == 0 and "keeps its old code until you restart it" in done.output
+    assert hermes.pid == pid
+
+
 async def test_the_real_dashboard_outlives_the_command_or_is_said_to_have_no_pages(
     hermes, make_bridge
 ):

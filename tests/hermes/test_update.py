@@ -1,6 +1,7 @@
 """`hermes update`, on a stand-in checkout. e2e/machine/test_upkeep.py has a gateway too."""
 
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -10,7 +11,9 @@ from chips_hermes.hermes.dashboard import Dashboard
 from chips_hermes.hermes.install import installer, live, updates
 from chips_hermes.hermes.setup.journal import Journal
 from chips_hermes.hermes.setup.plugin import lacking
+from chips_hermes.sandbox.bridge import Bridge
 from chips_hermes.sandbox.loopback import free_port
+from chips_hermes.sandbox.waiting import until
 from tests.hermes.upkeep import checkout, cli, upstream
 
 __all__ = ["checkout", "cli", "upstream"]
@@ -108,6 +111,21 @@ def test_the_plugin_and_the_dashboard_are_there_again_afterwards(cli, upstream, 
     assert code == 0 and "Putting it back" in said
     assert list(lacking(home)) == []
     assert (dashboard.phase(), dashboard.port) == ("running", port) and dashboard.pid != pid
+
+
+async def test_an_update_that_is_ended_brings_back_what_it_stopped(upstream, checkout, home):
+    upstream.commit({"version": "1.1.0"})
+    (checkout.parent / "slow update").touch()
+    dashboard = Dashboard(Paths.of().state)
+    await dashboard.start(checkout.parent, free_port())
+    with Bridge(home, checkout.parent) as bridge:
+        child = bridge.spawn(*UPDATE)
+        await until(lambda: "Pulled." in child.output, "the update to be under way")
+        assert dashboard.phase() == "stopped"
+        child.send(signal.SIGTERM)
+        assert await child.wait() == 1
+        assert "The update was interrupted. To go back" in child.output
+        assert dashboard.phase() == "running"
 
 
 async def test_output_is_plain_and_a_child_that_stays_does_not_hold_it_up(home):

@@ -35,9 +35,12 @@ class Source:
         if not self.login:
             return {}
         return {
-            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_COUNT": "2",
             "GIT_CONFIG_KEY_0": f"http.{self.address}.extraHeader",
             "GIT_CONFIG_VALUE_0": f"Authorization: Basic {self.login}",
+            # git would send that header on to wherever it was redirected.
+            "GIT_CONFIG_KEY_1": f"http.{self.address}.followRedirects",
+            "GIT_CONFIG_VALUE_1": "false",
         }
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes import command
+from chips_hermes.hermes.home import root_of
 from chips_hermes.hermes.install import live
 from chips_hermes.hermes.install.installer import SCRIPT
 
@@ -54,21 +55,27 @@ async def apply(home: Path, say: live.Say) -> None:
 
 
 async def commit_of(folder: Path, home: Path) -> str:
-    argv = ["git", "-C", str(folder), "rev-parse", "--short=12", "HEAD"]
-    outcome = await live.run(argv, live.environment(home))
+    return await _ask_git(folder, home, "rev-parse", "--short=12", "HEAD")
+
+
+async def _ask_git(folder: Path, home: Path, *words: str) -> str:
+    outcome = await live.run(["git", "-C", str(folder), *words], live.environment(home))
     if outcome.code != 0:
         raise HermesError(
             f"git cannot read Hermes's checkout. It said: {command.last_words(outcome.output)}",
             f"Repair {folder}, then try again.",
         )
-    return outcome.output.splitlines()[-1]
+    return outcome.output.rpartition("\n")[2]
 
 
-def way_back(folder: Path, commit: str) -> list[str]:
-    """Give the commands that put a commit back, with the libraries that it needs."""
+async def way_back(folder: Path, home: Path) -> list[str]:
+    """Give the commands that put the present commit back, with the libraries that it needs."""
+    commit = await commit_of(folder, home)
     steps = [["git", "-C", str(folder), "checkout", "--detach", commit]]
     script = folder / SCRIPT
     if script.is_file() and b"--commit" in script.read_bytes():
         pin = ["--non-interactive", "--dir", str(folder), "--commit", commit]
-        steps.append(["bash", str(script), *pin])
+        if branch := await _ask_git(folder, home, "branch", "--show-current"):
+            pin += ["--branch", branch]  # The installer takes only a commit of its branch.
+        steps.append(["env", f"HERMES_HOME={root_of(home)}", "bash", str(script), *pin])
     return [*map(shlex.join, steps), "chips-hermes gateway restart"]
