@@ -6,6 +6,7 @@ All are deleted at once. No feature imports another, so whatever holds on to one
 import json
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -53,3 +54,15 @@ async def test_the_bridge_chats_and_leaves_with_every_feature_deleted(
         assert not bridge.paths.state.exists()
         assert "Traceback" not in bridge.output
     assert chips.faults == []
+
+
+@pytest.mark.slow
+def test_the_panels_other_routes_load_without_the_features_and_their_pages(tmp_path):
+    command_without(FEATURES, tmp_path)
+    routes = tmp_path / "chips_hermes" / "panel" / "routes"
+    shutil.rmtree(routes / "workflows")
+    for page in ("processes.py", "record.py"):
+        (routes / page).unlink()
+    load = "from chips_hermes.panel import app, routes; routes.routers(); print(app.__file__)"
+    loaded = subprocess.check_output([sys.executable, "-c", load], cwd=tmp_path, text=True)
+    assert Path(loaded.strip()).is_relative_to(tmp_path)

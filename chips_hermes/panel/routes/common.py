@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
+from chips_hermes.config import FEATURES
 from chips_hermes.errors import BridgeError
-from chips_hermes.features.processes.registry import Registry
 from chips_hermes.hermes.settings.files import stamp
 from chips_hermes.panel.context import ThePanel
 from chips_hermes.panel.jobs import Job
@@ -75,8 +75,11 @@ async def pulse(panel: ThePanel) -> Pulse:
         bridge = (await panel.ask("revision"))["revision"]
     except BridgeError:
         bridge = stamp(panel.paths.status)
-    processes = Registry(panel.paths.state).revision()  # They go on while no bridge runs.
-    revision = f"{bridge} {stamp(panel.paths.config)} {processes} {panel.jobs.changes}"
+    revision = f"{bridge} {stamp(panel.paths.config)} {panel.jobs.changes}"
+    if "processes" in FEATURES:  # They go on while no bridge runs.
+        from chips_hermes.features.processes.registry import Registry
+
+        revision += f" {Registry(panel.paths.state).revision()}"
     return Pulse(revision=revision, job=panel.jobs.running())
 
 
