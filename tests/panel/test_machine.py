@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chips_hermes.base.paths import TRIAL_PREFIX, Paths
+from chips_hermes.base.paths import TRIAL_PREFIX, Paths, write_private
 from chips_hermes.cli import gateway, setup
 from chips_hermes.errors import BridgeError
 from chips_hermes.sandbox.loopback import dead_port
@@ -67,6 +67,14 @@ async def test_with_no_hermes_and_no_key_each_answer_leads_on(panel):
     }
     refused = await panel.post("/api/overview/orders", json={"deed": "bridge.start"})
     assert (refused.status_code, refused.json()["code"]) == (409, "not_joined")
+
+
+async def test_a_broken_config_is_named_and_calls_for_no_new_link(panel, paths):
+    write_private(paths.key, "{}")
+    write_private(paths.config, "{")
+    assert await actions(panel) == {("bridge", "bridge.start", None)}
+    assert (await panel.get("/api/overview/bridge")).json()["key"] == "held"
+    assert "not valid JSON" in (await panel.get("/api/overview/gateways")).json()["troubles"][0]
 
 
 async def test_findings_name_the_gateway_to_start_and_then_setup(panel, hermes_home, url):

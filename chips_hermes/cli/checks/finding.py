@@ -71,8 +71,10 @@ class Scene:
     def has_joined(self) -> bool:
         try:
             return self.kept is not None
-        except BridgeError:
+        except JoinError:
             return False
+        except BridgeError:  # The config is wrong, say, which no new link would mend.
+            return self.paths.key.exists()
 
     @cached_property
     def service(self) -> installed.ServiceState:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from chips_hermes.base.status import State
-from chips_hermes.errors import BridgeError
+from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.panel.context import Panel
@@ -42,7 +42,10 @@ def find(panel: Panel) -> tuple[dict[str, list[Profile]], list[str]]:
 
 
 async def survey(panel: Panel) -> Gateways:
-    found, troubles = await asyncio.to_thread(find, panel)
+    try:
+        found, troubles = await asyncio.to_thread(find, panel)
+    except ConfigError as error:
+        return Gateways(gateways=[], troubles=[str(error)])
     gateways = await asyncio.gather(*(_examine(panel, choices) for choices in found.values()))
     return Gateways(gateways=gateways, troubles=troubles)
 

@@ -19,7 +19,7 @@ import { nextStep, type StepName, STEPS, stepStates } from "./steps";
 export default function Start() {
   const { t } = useTranslation(["start", "common"]);
   const [hermes, gateways, setting] = [useHermesFound(), useGateways(), useBridgeSetting()];
-  const isLoading = hermes.isPending || gateways.isPending || setting.isPending;
+  const isLoading = [hermes, gateways, setting].some((query) => !query.data && !query.isFetched);
   const hasHermes = hermes.data?.found;
   const gateway = gateways.data?.gateways[0];
   const plan = useSlowQuery(
