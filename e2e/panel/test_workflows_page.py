@@ -75,7 +75,7 @@ async def test_a_design_is_drawn_by_mouse_and_keyboard_and_saved(
     await field(page, "Profile").select_option("research")
     (model,) = await field(page, "Model").select_option(index=1)
     await field(page, "Retries (0 to 3)").fill("9")
-    await expect(node(page, "agent")).to_contain_text("from 0 to 3")
+    await expect(node(page, "agent")).to_contain_text("Retries (0 to 3): It must be a whole")
     await inspect(page, "workflows-agent")
     await field(page, "Retries (0 to 3)").fill("2")
     await field(page, "Form of the answer").press_sequentially('{"type": "object"}')
@@ -100,12 +100,16 @@ async def test_a_design_is_drawn_by_mouse_and_keyboard_and_saved(
     await expect(page.get_by_role("alert")).to_contain_text("That would make a loop")
     await expect(link(page, "approval", "agent")).to_have_count(0)
 
+    await button(page, "Tidy the layout").click()
     await link(page, "condition", "output").click()
     await button(page, "Cut this link").click()
     await expect(link(page, "condition", "output")).to_have_count(0)
     await page.keyboard.press("Control+z")
     await node(page, "output").press("Enter")
-    await field(page, "Link after a step…").press("ArrowDown")  # The first on offer.
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("region", name="Settings of the selection")).to_be_focused()
+    await field(page, "Link after a step…").press("ArrowDown")
+    await page.keyboard.type("start\n")
     await link(page, "start", "output").press("Enter")
     await page.keyboard.press("Delete")
     await expect(link(page, "start", "output")).to_have_count(0)
@@ -266,7 +270,7 @@ async def test_a_run_is_watched_answered_mended_and_outlasts_the_bridge(
     bridge = await start_bridge(hermes, capabilities=ALL_BUT_THE_DIAL)
     hold = model.hold()
     design = document(
-        agent("draft", prompt=f"{hold} [[say **On** {{{{ out.start }}}} <img src=x>]]"),
+        agent("draft", prompt=f"{hold} [[say **On** {{{{ out.start }}}} <i>now</i>]]"),
         gate("ok", "draft", "Post it?", options=["post", "count", "revise"]),
         agent("count", "ok", "[[say Many.]]", schema={"type": "object"}, when={"ok": "count"}),
         output("out", "ok", when={"ok": "post"}),
@@ -286,7 +290,7 @@ async def test_a_run_is_watched_answered_mended_and_outlasts_the_bridge(
     await has_state(page, "Cancelled")
     hold.release()
     await button(page, "Retry").click()
-    await expect(node(page, "draft")).to_contain_text(re.compile(r"On\*\* tea <img.*\d tokens"))
+    await expect(node(page, "draft")).to_contain_text(re.compile(r"On\*\* tea <i>.*\d tokens"))
     await has_state(page, "Needs an answer")
     await field(page, "Add a comment (optional)").fill("Shorter, please.")
     await inspect(page, "workflows-gate")

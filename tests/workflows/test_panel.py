@@ -193,8 +193,9 @@ async def test_a_schedule_is_turned_on_outdated_and_turned_off(flows, panel, roo
     assert (on["on"], on["outdated"], on["input"], on["room"]) == (True, False, "tea", room.id)
     times = await get(panel, "/times", schedule="0 9 * * *", timezone="Asia/Tokyo")
     assert [time[10:] for time in times] == ["T09:00:00+09:00"] * 3
-    await flows.save(agent("b"), trigger=trigger)
-    assert (await get(panel, "/schedules"))[0]["outdated"]
+    await flows.save(output("out", "start", send_to="slack"), trigger=trigger)
+    (old,) = await get(panel, "/schedules")
+    assert (old["outdated"], old["targets"], old["saved_targets"]) == (True, [], ["slack"])
     await panel.delete(f"{API}/schedules/test")
     assert not (await get(panel, "/schedules"))[0]["on"]
 

@@ -20,12 +20,17 @@ class WorkflowSchedule(BaseModel):
     targets: list[str]
     room: str | None
     outdated: bool  # It runs a version other than the saved one.
+    saved_targets: list[str]  # Where it would send, if it were turned on now.
 
 
 @router.get("/schedules")
 async def list_schedules(panel: ThePanel) -> list[WorkflowSchedule]:
     listed = (await ask(panel, "list"))["workflows"]
-    return [WorkflowSchedule(name=it["name"], **it["schedule"]) for it in listed if it["schedule"]]
+    return [
+        WorkflowSchedule(name=it["name"], saved_targets=it["targets"], **it["schedule"])
+        for it in listed
+        if it["schedule"]
+    ]
 
 
 @router.post("/schedules", status_code=204)

@@ -87,12 +87,12 @@ export function StartDialog({ name, schedule, onClose, ...given }: Props) {
           <div>
             <p className="font-medium">{t("schedules.next", { zone: schedule.timezone })}</p>
             <NextTimes times={schedule.next} />
-            {schedule.targets.length > 0 && (
-              <p className="mt-2 wrap-anywhere">
-                {t("start.sendsTo", { targets: schedule.targets.join(", ") })}
-              </p>
-            )}
           </div>
+        )}
+        {!!schedule?.saved_targets.length && (
+          <p className="wrap-anywhere">
+            {t("start.sendsTo", { targets: schedule.saved_targets.join(", ") })}
+          </p>
         )}
         <Trouble error={start.error} />
       </form>

@@ -12,6 +12,7 @@ import { useTranslation } from "react-i18next";
 import { type Design, type Kind, KINDS, type Point } from "../design/document";
 import type { Link } from "../design/edits";
 import { SIZE } from "../design/layout";
+import { focusAside } from "../Stage";
 import "./canvas.css";
 import {
   type CanvasEdge,
@@ -24,12 +25,12 @@ import {
 } from "./elements";
 import { LinkEdge } from "./LinkEdge";
 import { NODE_TYPES } from "./nodes";
-import { openingView } from "./view";
+import { openingView, useSteadyMiddle } from "./view";
 
 export const DRAGGED_KIND = "application/x-workflow-node";
 const EDGE_TYPES = { link: LinkEdge };
 const ONLY_SHOWN = { selectable: false };
-const WHOLE = { maxZoom: 1 };
+const WHOLE = { maxZoom: 1, padding: "32px" as const };
 
 /** What a person can do on a canvas that is not only for looking. */
 export interface Editing {
@@ -60,6 +61,7 @@ export function Canvas({ design, marks, selected, onSelect, editing, children }:
   const [opening] = useState(() => openingView(design));
   const [dragged, setDragged] = useState<Map<string, Point>>();
   const [selectedLinks, setSelectedLinks] = useState<string[]>([]);
+  useSteadyMiddle();
 
   const plainNodes = useMemo(() => nodesOf(design, marks, t), [design, marks, t]);
   const nodes = useMemo(
@@ -122,8 +124,10 @@ export function Canvas({ design, marks, selected, onSelect, editing, children }:
     setSelectedLinks([]);
   }
 
-  // React Flow's own would listen on the whole page, and delete from behind a dialog.
+  // React Flow's own Delete would listen on the whole page, and act from behind a dialog.
   function onKeyDown(event: KeyboardEvent<HTMLElement>) {
+    const isOnSelected = (event.target as Element).matches(".react-flow__node.selected");
+    if (event.key === "Enter" && isOnSelected) focusAside();
     if (event.key !== "Delete" && event.key !== "Backspace") return;
     event.currentTarget.focus();
     remove({ nodes: nodes.filter((it) => it.selected), edges: edges.filter((it) => it.selected) });

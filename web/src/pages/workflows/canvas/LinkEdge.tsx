@@ -18,7 +18,7 @@ function CutButton({ id, x, y }: { id: string; x: number; y: number }) {
         type="button"
         aria-label={t("canvas.cut")}
         title={t("canvas.cut")}
-        className="nopan btn btn-circle btn-xs btn-primary pointer-events-auto absolute -translate-1/2"
+        className="nopan btn btn-circle btn-xs btn-primary pointer-events-auto absolute z-2000 -translate-1/2"
         style={{ left: x, top: y }}
         onClick={() => void deleteElements({ edges: [{ id }] })}
       >

@@ -1,6 +1,7 @@
 /** What part of a design the canvas shows. */
 
 import { useReactFlow, useReactFlowStoreApi } from "@xyflow/react";
+import { useEffect } from "react";
 import type { Design, Point } from "../design/document";
 import { placeOf, SIZE } from "../design/layout";
 import { flowId } from "./elements";
@@ -14,7 +15,22 @@ export function openingView(design: Design) {
   const near = nodes.filter(
     ({ x, y }) => top && y - top.y < LEGIBLE.height && Math.abs(x - top.x) < LEGIBLE.width / 2,
   );
-  return { nodes: near, maxZoom: 1, padding: 0.12 };
+  return { nodes: near, maxZoom: 1, padding: "32px" as const };
+}
+
+/** Keeps what is in the middle there as the window's width changes, as when a phone is turned. */
+export function useSteadyMiddle() {
+  const { getViewport, setViewport } = useReactFlow();
+  const { viewportStore } = useReactFlowStoreApi();
+  useEffect(
+    () =>
+      viewportStore.subscribe(({ width }, before) => {
+        if (width === before.width || before.width === 0) return;
+        const viewport = getViewport();
+        void setViewport({ ...viewport, x: viewport.x + (width - before.width) / 2 });
+      }),
+    [viewportStore, getViewport, setViewport],
+  );
 }
 
 export function useView() {

@@ -42,3 +42,15 @@ test("a step with no place goes below its parent, and the others stay", () => {
   ];
   expect(placed({ nodes }).nodes).toEqual([nodes[0], nodes[1], { ...nodes[2], x: 282, y: 164 }]);
 });
+
+test("what follows false stands to the right of what follows true", () => {
+  const laid = tidy({
+    nodes: [
+      { id: "if", type: "condition" },
+      { id: "else", type: "agent", after: ["if"], when: { if: false } },
+      { id: "then", type: "agent", after: ["if"] },
+      { id: "end", type: "output", after: ["else", "then"] },
+    ],
+  });
+  expect(find(laid, "else")?.x).toBeGreaterThan(find(laid, "then")?.x as number);
+});

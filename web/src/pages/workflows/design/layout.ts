@@ -1,7 +1,16 @@
 /** Where nodes stand on the canvas. A design flows from top to bottom. */
 
 import dagre from "@dagrejs/dagre";
-import { type Design, type DesignNode, find, kindOf, type Point, textsOf } from "./document";
+import {
+  type Design,
+  type DesignNode,
+  find,
+  kindOf,
+  pairsOf,
+  type Point,
+  textsOf,
+  wordOf,
+} from "./document";
 import { type Link, move } from "./edits";
 
 export const SIZE = { width: 240, height: 88 };
@@ -28,13 +37,16 @@ export function linksOf(design: Design): Link[] {
 /** Lays all steps out in rows, with the notes in a column beside them. */
 export function tidy(design: Design) {
   const notes = design.nodes.filter((node) => kindOf(node) === "note");
-  const steps = design.nodes.filter((node) => kindOf(node) !== "note");
-  const links = linksOf(design).filter(({ from, to }) => from !== to);
+  // A condition's port for false is on the right, so what follows that goes last.
+  const steps = design.nodes
+    .filter((node) => kindOf(node) !== "note")
+    .sort((a, b) => Number(followsFalse(a)) - Number(followsFalse(b)));
+  const links = linksOf({ nodes: steps }).filter(({ from, to }) => from !== to);
   const rows = rowsOf(steps, links);
   const rowOf = (id: string) => rows.get(id) ?? 0;
   const crossed = links.reduce((sum, { from, to }) => sum + Math.abs(rowOf(to) - rowOf(from)), 0);
   const places = crossed > MOST_ROWS_CROSSED ? inPlainRows(steps, rowOf) : untangled(steps, links);
-  const left = Math.min(0, ...[...places.values()].map(({ x }) => x)) - SIZE.width - 2 * GAP.x;
+  const left = Math.min(SIZE.width, ...[...places.values()].map(({ x }) => x)) - SIZE.width - GAP.x;
   notes.forEach((note, index) => places.set(note.id, { x: left, y: index * ROW }));
   return move(design, places);
 }
@@ -67,13 +79,18 @@ export function freePlace(design: Design, wanted: Point): Point {
   return { x, y: wanted.y };
 }
 
+function followsFalse(node: DesignNode) {
+  return [...pairsOf(node.when).values()].some((outcome) => wordOf(outcome) === "false");
+}
+
 function untangled(steps: DesignNode[], links: Link[]) {
   const graph = new dagre.graphlib.Graph().setGraph({ nodesep: GAP.x, ranksep: GAP.y });
   // dagre keeps nodes in plain objects, in which some ids would mean something else.
   const keys = new Map(steps.map((step, index) => [step.id, `n${index}`]));
   const keyOf = (id: string) => keys.get(id) ?? "";
   for (const step of steps) graph.setNode(keyOf(step.id), { ...SIZE });
-  for (const { from, to } of links) graph.setEdge(keyOf(from), keyOf(to), {});
+  // It puts the link that it is given last on the left.
+  for (const { from, to } of links.toReversed()) graph.setEdge(keyOf(from), keyOf(to), {});
   dagre.layout(graph);
   return new Map<string, Point>(
     steps.map(({ id }) => {

@@ -11,9 +11,9 @@ import { placeOf } from "../design/layout";
 import type { Draft } from "../drafts";
 import { DesignInspector } from "../inspector/DesignInspector";
 import { NodeInspector } from "../inspector/NodeInspector";
-import { Stage } from "../parts";
 import { DESIGNS, runsOf } from "../paths";
 import { type DesignFile, useCannotRun } from "../queries";
+import { focusAside, Stage } from "../Stage";
 import { StartDialog } from "../StartDialog";
 import { Notices } from "./Notices";
 import { Toolbar } from "./Toolbar";
@@ -48,6 +48,7 @@ export function Workbench({ name, first, onGiveUp, ...given }: Props) {
     const found = find(design, id);
     select(found ? [id] : []);
     view.reveal(found && placeOf(found));
+    focusAside();
   }
 
   return (
@@ -59,18 +60,22 @@ export function Workbench({ name, first, onGiveUp, ...given }: Props) {
           {t(isChanged ? "editor.unsaved" : "editor.saved")}
         </Badge>
       }
-      actions={
+      reason={
         <>
           {cannotRun && <span className="text-muted text-xs">{cannotRun}</span>}
           {defects > 0 && (
             <button
               type="button"
               className="btn btn-ghost btn-sm text-error"
-              onClick={() => select([])}
+              onClick={() => goTo("")}
             >
               {t("editor.defects", { count: defects })}
             </button>
           )}
+        </>
+      }
+      actions={
+        <>
           <Link href={runsOf(name)} className="btn btn-ghost btn-sm">
             {t("tab.runs")}
           </Link>
@@ -89,6 +94,7 @@ export function Workbench({ name, first, onGiveUp, ...given }: Props) {
         </>
       }
       notices={<Notices draft={draft} onGiveUp={onGiveUp} />}
+      subject={node && design.nodes.indexOf(node)}
       asideLabel={t("inspector.name")}
       aside={
         node ? (

@@ -32,7 +32,7 @@ export function Findings({ field }: { field: string }) {
       ?.filter((finding) => finding.field === field)
       .map((finding, index) => (
         <p key={index} className="wrap-anywhere">
-          <Finding finding={finding} within={values} isWarning={kind === "warnings"} />
+          <Finding finding={finding} within={values} isWarning={kind === "warnings"} isAtField />
         </p>
       )),
   );

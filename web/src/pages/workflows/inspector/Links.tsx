@@ -61,7 +61,7 @@ export function Links({ node, steps, later, edit }: Props) {
     }));
   return (
     <div className="border-base-300 flex flex-col gap-2 border-t pt-4">
-      <h3 className="font-medium">{t("links.title")}</h3>
+      <h3 className="font-medium">{t("field.after")}</h3>
       {parents.length === 0 && <p className="text-muted text-xs">{t("links.none")}</p>}
       {parents.map((from) => {
         const link = { from, to: node.id };

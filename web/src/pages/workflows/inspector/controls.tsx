@@ -89,20 +89,25 @@ export function Prose({
 export const plainly = (id: string): Choice => ({ id, label: id });
 
 interface OfferProps {
-  id?: string;
   label: string;
   choices: (Choice & { disabled?: boolean })[];
   onPick: (id: string) => void;
 }
 
 /** A menu that acts on what is picked, and holds no value. */
-export function Offer({ id, label, choices, onPick }: OfferProps) {
+export function Offer({ label, choices, onPick }: OfferProps) {
   return (
     <select
-      id={id}
       aria-label={label}
       className="select select-sm text-muted w-full"
       value=""
+      onKeyDown={(event) => {
+        // An arrow key would pick the first choice unseen.
+        const menu = event.currentTarget;
+        if (event.key !== "ArrowDown" || event.target !== menu || !menu.showPicker) return;
+        event.preventDefault();
+        menu.showPicker();
+      }}
       onChange={(event) => onPick(event.target.value)}
     >
       <option value="" disabled>

@@ -61,7 +61,7 @@ export function Gate({ gate, design, actions }: Props) {
             <button
               type="button"
               aria-describedby={`${id}-${index}`}
-              className={`btn btn-sm h-auto min-h-8 wrap-anywhere ${index === 0 ? "btn-primary" : ""}`}
+              className={`btn btn-sm h-auto min-h-8 wrap-anywhere ${index === 0 ? "btn-primary" : "border-base-300 bg-base-100"}`}
               disabled={actions.isDisabled}
               onClick={() => actions.answer({ gate: gate.node_id, answer, words })}
             >

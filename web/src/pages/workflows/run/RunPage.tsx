@@ -12,9 +12,10 @@ import { Canvas } from "../canvas/Canvas";
 import { useView } from "../canvas/view";
 import { type Design, find, parse, textOf } from "../design/document";
 import { placed, placeOf } from "../design/layout";
-import { BridgeTrouble, Notice, Stage, StateBadge } from "../parts";
+import { BridgeTrouble, Notice, StateBadge } from "../parts";
 import { editorOf, RUNS } from "../paths";
 import type { Run } from "../queries";
+import { focusAside, Stage } from "../Stage";
 import { Overview, StepDetails } from "./details";
 import { Failure } from "./Failure";
 import { Gate } from "./Gate";
@@ -68,6 +69,7 @@ function RunView({ run, isAway }: { run: Run; isAway: boolean }) {
     const found = find(design, id);
     select([id]);
     view.reveal(found && placeOf(found));
+    focusAside();
   }
 
   return (
@@ -94,13 +96,17 @@ function RunView({ run, isAway }: { run: Run; isAway: boolean }) {
         </>
       }
       notices={isAway && <Notice>{t("run.away")}</Notice>}
+      subject={step?.id}
       asideLabel={t("run.details")}
       aside={
         <>
           <Trouble error={actions.error} />
           {run.error && <Failure failure={run.error} design={design} goTo={goTo} />}
           {run.pending.map((gate) => (
-            <Gate key={gate.node_id} {...{ gate, design, actions }} />
+            <Gate
+              key={`${gate.node_id} ${marks.get(gate.node_id)?.step.started_at}`}
+              {...{ gate, design, actions }}
+            />
           ))}
           {step && node ? (
             <StepDetails {...{ run, step, node, actions }} onClose={() => select([])} />
