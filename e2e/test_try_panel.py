@@ -2,6 +2,7 @@
 
 import re
 import signal
+from contextlib import AsyncExitStack
 
 import httpx
 import psutil
@@ -16,6 +17,12 @@ from chips_hermes.sandbox.waiting import until
 pytestmark = pytest.mark.slow
 
 
+async def end(trial):
+    """Let it tidy up after a failure too. Killing its whole family would leave its server."""
+    trial.send(signal.SIGTERM)
+    await trial.wait()
+
+
 async def test_it_serves_a_panel_with_something_to_see_and_leaves_nothing(
     tmp_path, tmp_path_factory, hermes_bin
 ):
@@ -24,8 +31,10 @@ async def test_it_serves_a_panel_with_something_to_see_and_leaves_nothing(
     browser.write_text(f'#!/bin/sh\n{{ echo "$HOME"; cat "${{1#file://}}"; }} >"{opened}"\n')
     browser.chmod(0o700)
     env = {"HERMES_BIN": str(hermes_bin), "TMPDIR": str(scratch), "BROWSER": str(browser)}
-    with Bridge(tmp_path / "user", tmp_path / "no-hermes", env=env) as user:
+    async with AsyncExitStack() as stack:
+        user = stack.enter_context(Bridge(tmp_path / "user", tmp_path / "no-hermes", env=env))
         trial = user.spawn("try", "--panel", "--port", str(port))
+        stack.push_async_callback(end, trial)
         await until(lambda: "Ctrl-C" in trial.output or trial.exit_code, "the address", 240)
         address = re.search(rf"^http://127\.0\.0\.1:{port}/#code=(\S+)$", trial.output, re.M)
         assert address, trial.output
