@@ -73,7 +73,7 @@ async def test_a_design_is_drawn_by_mouse_and_keyboard_and_saved(
     await field(page, "Task").fill("Write on ")
     await field(page, "Insert a step’s result…").select_option("start")
     await field(page, "Profile").select_option("research")
-    (model,) = await field(page, "Model").select_option(index=1)
+    await field(page, "Model").select_option("scripted")
     await field(page, "Retries (0 to 3)").fill("9")
     await expect(node(page, "agent")).to_contain_text("Retries (0 to 3): It must be a whole")
     await inspect(page, "workflows-agent")
@@ -138,7 +138,7 @@ async def test_a_design_is_drawn_by_mouse_and_keyboard_and_saved(
             "after": ["start"],
             "prompt": "Write on {{ out.start }}",
             "profile": "research",
-            "model": model,
+            "model": "scripted",
             "retries": 2,
             "schema": {"type": "object"},
         },
@@ -158,7 +158,6 @@ async def test_a_design_is_drawn_by_mouse_and_keyboard_and_saved(
         },
         "note": {"type": "note", "color": "blue", "text": "<b>Ask first.</b>"},
     }
-    assert model and "\n" not in model
 
     await page.get_by_role("link", name="All workflows").click()
     await button(page, "New workflow").click()
