@@ -80,6 +80,19 @@ async def test_a_stop_cancels_the_run_and_stops_its_steps(flows, room, model, he
     await flows.reaches(run, "done")
 
 
+async def test_a_pause_is_told_that_the_workflow_goes_on(flows, room, model):
+    hold = model.hold()
+    run = await flows.start(agent("a", prompt=str(hold)), output("o", "a"))
+    await hold.reached()
+    await flows.quiet()
+    shown = await room.next_run()
+    shown.pause(unoffered=True)
+    assert "cannot be paused" in (await room.next_reply()).text
+    hold.release()
+    await flows.reaches(run, "done")
+    assert (await shown.ended()).state == "done"
+
+
 async def test_a_stop_reaches_a_step_that_has_no_lane(flows, room, model, hermes22):
     hold = model.hold()
     run = await flows.start(agent("a", prompt=str(hold)), output("o", "a"))

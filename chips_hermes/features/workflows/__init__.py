@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from chips_hermes.bridge.context import FeatureContext
 from chips_hermes.bridge.inbound.commands import Call, RoomCommand
 from chips_hermes.bridge.plugin_host.tools import Answer, ToolCall
-from chips_hermes.chips import events
+from chips_hermes.chips import events, ids
 from chips_hermes.features.workflows import commands, store
 from chips_hermes.features.workflows.files import KeptFiles
 from chips_hermes.turn.state import Turn
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from chips_hermes.features.workflows.tools import ToolDoor
 
 TABLES = store.TABLES
+# The apps offer no Pause for a workflow, but Chips's server takes one for any run.
+_NO_PAUSE = "A workflow cannot be paused, so this one goes on. Stop cancels it."
 _DESIGN_TOOLS = (f"workflow_design_{verb}" for verb in ("save", "load", "validate", "run"))
 _TOOLS = (*_DESIGN_TOOLS, "workflow_status")
 
@@ -81,6 +83,10 @@ def setup(context: FeatureContext) -> None:
         if shown := tables.shown.get(cancel.run_id):
             parts().runner.on_stop(shown.run, cancel.run_id)
 
+    def on_pause(pause: events.Pause) -> None:
+        if shown := tables.shown.get(pause.run_id):
+            context.outbox.post(shown.conversation, ids.derive("no-pause", pause.id), _NO_PAUSE)
+
     def on_left(conversation: str) -> None:
         if tables.going(conversation):
             parts().runner.on_left(conversation)
@@ -97,6 +103,7 @@ def setup(context: FeatureContext) -> None:
         context.tools.add(name, commands.ToolArguments, partial(on_tool, name))
     context.cards.own(store.OWNER, lambda *answer: parts().gates.on_decided(*answer))
     context.router.on(events.Cancel, on_cancel)
+    context.router.on(events.Pause, on_pause)
     hooks.before_run.append(before_run)
     hooks.spent.add(on_spent)
     hooks.turn_ended[store.OWNER] = on_turn_ended

@@ -150,9 +150,14 @@ class Run:
         self.must_take("run.cancel")
         self.cancel(person, person, None)
 
-    def pause(self, reason: str | None = None, by: Person | None = None) -> None:
-        """Press Pause, which the apps offer only once a status has said `pausable`."""
-        if not self.pausable:
+    def pause(
+        self, reason: str | None = None, by: Person | None = None, *, unoffered: bool = False
+    ) -> None:
+        """Press Pause, which the apps offer only once a status has said `pausable`.
+
+        The server does not check that, so `unoffered` sends it all the same.
+        """
+        if not (self.pausable or unoffered):
             raise Refused("invalid_event", "There is no Pause: no status said `pausable`.")
         if self.chips_state != "running":
             raise Refused("invalid_event", f"A run that is {self.chips_state} cannot be paused.")
