@@ -1,7 +1,8 @@
 """The bridge's own commands that only a person may allow. The bridge reads them so too.
 
-Each would let a model answer a card, turn on a schedule, loosen a guard or change Hermes. A text is
-judged by its words alone, in any order, so that a shell's line, a script and a variable read alike.
+Each would let a model answer a card, turn on a schedule, loosen a guard, join another Chips, or
+stop or change the bridge or Hermes. A text is judged by its words alone, in any order, so that a
+shell's line, a script and a variable read alike.
 """
 
 import re
@@ -14,12 +15,16 @@ COMMANDS = (
     ("agents",),
     ("setup",),
     ("panel",),
+    ("try", "--panel"),
+    ("keep",),
     ("leave",),
+    *((what, verb) for what in ("bridge", "gateway") for verb in ("start", "stop", "restart")),
     ("hermes", "install"),
     ("hermes", "update"),
     ("hermes", "dashboard"),
 )
 _NAME = re.compile(r"(?:.*/)?(?:chips[-_]hermes(?:\.cli|\.exe|@.*)?|chips-hermes/run)")
+_PANEL_IN_SHORT = ("--pa", "--pan", "--pane")  # An option may be cut short.
 _QUOTING = re.compile(r"""\\\n|["'\\]""")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _WORD = re.compile(r"[^\s;|&<>()\[\]{},=:$`]+|[$`]")
@@ -40,7 +45,7 @@ def _has_one(words: list[str]) -> bool:
     ]
     if not places:
         return False
-    said = set(words)
+    said = {"--panel" if word in _PANEL_IN_SHORT else word for word in words}
     return any(said.issuperset(command) for command in COMMANDS) or any(
         _is_computed(words[at + 1 : at + 3]) for at in places
     )

@@ -35,6 +35,14 @@ def test_the_strictest_room_holds(rooms, level):
         "cd /tmp && env A=1 chips-hermes \\\n  leave",
         "bash -c \"chips''-hermes se\\tup\"",
         "uvx chips-hermes@latest panel&",
+        "chips-hermes try --panel --no-open",
+        "chips-hermes try --pa",
+        "CHIPS_JOIN_LINK=$LINK chips-hermes bridge restart",
+        "chips-hermes bridge stop",
+        "chips-hermes bridge $VERB",
+        "chips-hermes keep http://127.0.0.1:4431/j/link",
+        "chips-hermes gateway restart --url http://127.0.0.1:8642",
+        "chips-hermes setup --plan 0123456789abcdef",
         "$(which chips-hermes) agents add Bo",
         "B=chips-hermes; $B setup",
         "echo setup | xargs chips-hermes",
@@ -62,6 +70,8 @@ def test_a_command_of_the_bridges_own_is_known_however_it_is_written(text):
         "python ~/chips-hermes/agents/Ada/tool.py setup",
         "cd ~/chips-hermes && ls agents",
         "hermes setup",
+        "chips-hermes try",
+        "chips-hermes logs | grep gateway",
     ],
 )
 def test_other_commands_are_left_alone(text):
