@@ -35,6 +35,7 @@ IN_A_STATE = (
     "projects/*.git/",
     "gateway-????????.log",
     "gateway-????????.stopped",
+    "background.log",
     "dashboard.json",
     "dashboard.lock",
     "dashboard.log",

@@ -137,6 +137,7 @@ def test_what_a_crash_or_another_config_left_goes_too(purged, paths, home, tmp_p
         for name in (
             *(".chips-key.json.123", "chips-key.trial", "state.db-wal", "state.db-shm", "left"),
             *("state.format-1.backup", "state.format-1.draft", "upgrade.lock", "bridge.pid"),
+            *("background.log", "dashboard.json", "dashboard.log", "panel-job.lock"),
             *(
                 "outgoing/run_1-0",
                 "control/socket",
