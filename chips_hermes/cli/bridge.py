@@ -14,7 +14,7 @@ from chips_hermes.cli import advice, turns
 from chips_hermes.cli.local_hermes import read_config
 from chips_hermes.errors import ServiceError
 from chips_hermes.hermes.gateway.launch import last_printed
-from chips_hermes.service import background, installed, running, upgrade
+from chips_hermes.service import background, installed, running, upgrade, variables
 from chips_hermes.service.running import Runner, Standing, Verb
 from chips_hermes.startup import entry, logfile, progress
 from chips_hermes.startup.prepare import prepare
@@ -87,6 +87,11 @@ def _join_if_asked(paths: Paths, found: Standing) -> None:
         asyncio.run(prepare(paths.config, None))
     elif found.pid:
         turns.say_if_going("Restarting the bridge ends no turn. These carry on after it:", paths)
+    if has_link:
+        try:
+            variables.forget_chips(installed.kept_variables(paths.config))
+        except OSError as error:
+            raise lock.unwritable(paths.state, error) from None
 
 
 def _await_report(paths: Paths, since: float, child: subprocess.Popen[bytes] | None) -> Status:

@@ -14,6 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from chips_hermes.base import redact
+from chips_hermes.base.paths import write_private
 from chips_hermes.service.supervisor import UNWRITABLE
 
 _USUAL_PATH = "~/.local/bin:/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
@@ -100,6 +101,15 @@ def recall(file: Path) -> dict[str, str]:
     }
     os.environ.update(added)
     return added
+
+
+def forget_chips(file: Path) -> None:
+    """Drop a Chips key that a link has replaced, or it would win. Raises OSError."""
+    for name in CHIPS:
+        os.environ.pop(name, None)
+    saved = _saved(file)
+    if saved.keys() & CHIPS:
+        write_private(file, json.dumps({name: saved[name] for name in saved if name not in CHIPS}))
 
 
 def _saved(file: Path) -> dict[str, str]:

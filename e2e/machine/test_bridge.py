@@ -1,9 +1,12 @@
 """`bridge start|stop|restart`: in the background, by the service, and beside other runners."""
 
+import json
+
 import psutil
 import pytest
 
 from chips_hermes.base import lock
+from chips_hermes.base.paths import write_private
 from chips_hermes.sandbox.waiting import until
 from e2e.machine.runners import without_manager
 from tests.service.supervisors import Launchd, Systemd
@@ -77,6 +80,17 @@ async def test_keep_takes_over_from_the_background_and_then_the_service_is_asked
     assert "reboot" not in await run(bridge, "bridge", "restart")
     assert before != lock.holder(bridge.paths) == supervisor.pid
     assert (await chips.home.turn("[[say Kept.]]")).reply == "Kept."
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+async def test_a_link_replaces_a_key_that_was_given_in_a_variable(chips, bridge, is_kept):
+    revoked = {"CHIPS_URL": chips.url, "CHIPS_HARNESS_TOKEN": "chips_h_" + "r" * 32}
+    if is_kept:
+        write_private(bridge.paths.state / "env.json", json.dumps(revoked))
+    given = {} if is_kept else revoked
+    said = await run(bridge, "bridge", "restart", CHIPS_JOIN_LINK=chips.link(), **given)
+    assert "is connected" in said
+    await run(bridge, "bridge", "stop")
 
 
 async def test_one_in_a_terminal_is_only_stopped_and_another_supervisors_is_left(chips, bridge):
