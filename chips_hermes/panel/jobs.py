@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 
-from filelock import FileLock, Timeout
+from filelock import lock_descriptor
 from pydantic import BaseModel
 
 from chips_hermes.base import lock
@@ -35,18 +35,21 @@ class Job(BaseModel):
 
 
 class _Child:
-    """A job's process. It has its own session and prints to a file, so it outlives the panel."""
+    """A job's process. It has its own session, output file and lock, so it outlives the panel."""
 
-    def __init__(self, kind: str, number: int, command: list[str], env: Mapping[str, str]) -> None:
+    def __init__(
+        self, kind: str, number: int, command: list[str], env: Mapping[str, str], held: int
+    ) -> None:
         self._kind, self._number = kind, number
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the job's record)
         self.process = subprocess.Popen(
             command,
-            env=os.environ | dict(env),
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            pass_fds=[held],
         )
         self.ended = threading.Event()
 
@@ -71,6 +74,8 @@ class Jobs:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
         self._latest: dict[str, _Child] = {}
+        # Reading the config adds variables, which a later `keep` or config may have outdated.
+        self._environment = dict(os.environ)
         self.changes = 0
 
     def start(
@@ -83,15 +88,12 @@ class Jobs:
                 "This is a trial, which changes nothing on this machine.",
                 "End it, and then run: chips-hermes panel",
             )
-        held = self._take_lock()
-        try:
-            child = _Child(kind, self.changes, self._command(arguments), env or {})
-        except BaseException:
-            held.release()
-            raise
+        command, environment = self._command(arguments), {**self._environment, **(env or {})}
+        with os.fdopen(self._take_lock()) as held:
+            child = _Child(kind, self.changes, command, environment, held.fileno())
         self._latest[kind] = child
         self.changes += 1
-        threading.Thread(target=self._await_end, args=(child, held), daemon=True).start()
+        threading.Thread(target=self._await_end, args=(child,), daemon=True).start()
         return child.job()
 
     def latest(self, kind: str) -> Job | None:
@@ -107,6 +109,7 @@ class Jobs:
         return await asyncio.to_thread(
             subprocess.run,
             self._command(arguments),
+            env=self._environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -116,23 +119,23 @@ class Jobs:
     def _command(self, arguments: Sequence[str]) -> list[str]:
         return [*_COMMAND, "--config", str(self._paths.config), *arguments]
 
-    def _take_lock(self) -> FileLock:
+    def _take_lock(self) -> int:
+        """Give a descriptor that holds the jobs' lock for as long as any process has it open."""
         path = self._paths.state / "panel-job.lock"
-        held = FileLock(path, timeout=0, mode=0o600, thread_local=False, preserve_lock_file=True)
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            held.acquire()
-        except Timeout:
-            raise Refusal(
-                "busy", "Something else is being done.", "Try again once it has ended.", 409
-            ) from None
+            held = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
         except OSError as error:
             raise lock.unwritable(path, error) from None
+        if not lock_descriptor(held, blocking=False):
+            os.close(held)
+            raise Refusal(
+                "busy", "Something else is being done.", "Try again once it has ended.", 409
+            )
         return held
 
-    def _await_end(self, child: _Child, held: FileLock) -> None:
+    def _await_end(self, child: _Child) -> None:
         child.process.wait()
-        held.release()
         child.ended.set()
         self.changes += 1
 
