@@ -11,7 +11,7 @@ from pathlib import Path
 
 from chips_hermes.base import redact
 from chips_hermes.errors import HermesError
-from chips_hermes.hermes.home import find_executable
+from chips_hermes.hermes.home import find_executable, root_of
 
 _NOT_INHERITED = {
     # With one of these, a gateway believes that a supervisor will bring it back.
@@ -101,10 +101,10 @@ class Command:
 
     def argv(self, *words: str) -> list[str]:
         """Raises, listing every place tried, if there is no `hermes`."""
-        root = self.home
+        root = root_of(self.home)
         # Hermes takes no gateway with `--profile` for the default one, so say it only if needed.
-        if self.home.parent.name == "profiles":
-            root, words = self.home.parent.parent, ("--profile", self.home.name, *words)
+        if root != self.home:
+            words = ("--profile", self.home.name, *words)
         elif chosen_profile(root) != "default":
             words = ("--profile", "default", *words)
         return [str(find_executable(root)), *words]

@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import re
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -13,15 +11,13 @@ from filelock import lock_descriptor
 from pydantic import BaseModel
 
 from chips_hermes.base import lock
+from chips_hermes.base.display import as_a_terminal_shows
+from chips_hermes.base.own_command import OWN_COMMAND
 from chips_hermes.base.paths import Paths
+from chips_hermes.panel import trial
 from chips_hermes.panel.errors import Refusal
-from chips_hermes.service.running import is_trial
 
 OUTPUT_SHOWN = 200_000
-_COMMAND = (sys.executable, "-P", "-c", "from chips_hermes.cli import main; main()")
-# A trial's HOME is scratch, but the service manager and a Hermes in HERMES_BIN are the person's.
-_SAFE_IN_A_TRIAL = {"agents", "doctor"}
-_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
 
 
 class Job(BaseModel):
@@ -64,7 +60,7 @@ class _Child:
             number=self._number,
             running=not has_ended,
             exit_code=self.process.returncode if has_ended else None,
-            output=_as_a_terminal_shows(tail),
+            output=as_a_terminal_shows(tail),
         )
 
 
@@ -82,12 +78,8 @@ class Jobs:
         self, kind: str, arguments: Sequence[str], env: Mapping[str, str] | None = None
     ) -> Job:
         """Begin `chips-hermes ARGUMENTS`. Refuses while a job of any panel of this config runs."""
-        if is_trial(self._paths) and arguments[0] not in _SAFE_IN_A_TRIAL:
-            raise Refusal(
-                "trial",
-                "This is a trial, which changes nothing on this machine.",
-                "End it, and then run: chips-hermes panel",
-            )
+        if arguments[0] != "doctor":  # It changes nothing.
+            trial.refuse(self._paths)
         command, environment = self._command(arguments), {**self._environment, **(env or {})}
         with os.fdopen(self._take_lock()) as held:
             child = _Child(kind, self.changes, command, environment, held.fileno())
@@ -117,7 +109,7 @@ class Jobs:
         )
 
     def _command(self, arguments: Sequence[str]) -> list[str]:
-        return [*_COMMAND, "--config", str(self._paths.config), *arguments]
+        return [*OWN_COMMAND, "--config", str(self._paths.config), *arguments]
 
     def _take_lock(self) -> int:
         """Give a descriptor that holds the jobs' lock for as long as any process has it open."""
@@ -138,9 +130,3 @@ class Jobs:
         child.process.wait()
         child.ended.set()
         self.changes += 1
-
-
-def _as_a_terminal_shows(output: str) -> str:
-    """Drop the colours, and keep the last state of a line that was drawn over."""
-    lines = _ESCAPES.sub("", output).split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from chips_hermes.base.own_command import OWN_COMMAND
 from chips_hermes.base.paths import APP, Paths
 from chips_hermes.base.status import State, Status
 from chips_hermes.errors import BridgeError
@@ -28,7 +29,7 @@ def installed_command() -> list[str]:
     script = Path(sys.executable).with_name(APP)
     if script.exists():
         return [str(script)]
-    return [sys.executable, "-P", "-c", "from chips_hermes.cli import main; main()"]
+    return list(OWN_COMMAND)
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,16 @@
 
 import os
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from chips_hermes.base import lock
+from chips_hermes.base.own_command import OWN_COMMAND
 from chips_hermes.base.paths import Paths, write_private
 
 _MARK = "CHIPS_IN_BACKGROUND"
-_COMMAND = (sys.executable, "-P", "-c", "from chips_hermes.cli import main; main()")
 
 
 def start(paths: Paths) -> subprocess.Popen[bytes]:
@@ -22,7 +21,7 @@ def start(paths: Paths) -> subprocess.Popen[bytes]:
         write_private(output(paths), "")
         with output(paths).open("ab") as file:
             return subprocess.Popen(
-                [*_COMMAND, "start", "--service", "--config", str(paths.config)],
+                [*OWN_COMMAND, "start", "--service", "--config", str(paths.config)],
                 env=environment | {_MARK: "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=file,

@@ -46,7 +46,7 @@ _WORDS = {
         "Stop or restart it with that supervisor.",
     ),
     Obstacle.TRIAL: (
-        "This is a trial, which runs its own bridge and gateway.",
+        "This is a trial, which changes nothing on this machine.",
         "End it, and then run: chips-hermes panel",
     ),
     Obstacle.NODE: (

@@ -65,6 +65,18 @@ async def test_a_yes_holds_only_for_the_turns_that_were_named(
     await room.next_reply()
 
 
+async def test_an_update_needs_a_yes_for_each_turn_on_this_machines_gateway(panel, room, model):
+    hold = await begin(room, model, "Plan the trip")
+    [turn] = (await panel.get("/api/hermes/update/ends")).json()["turns"]
+    assert turn["agent"] == room.agent.name and turn["goal"].startswith("Plan the trip")
+    for ending, status in (([], 409), ([turn["id"]], 200)):
+        reply = await panel.post("/api/hermes/update", json={"ending": ending})
+        assert reply.status_code == status
+    assert panel.started == [["hermes", "update", "--yes"]]
+    hold.release()
+    await room.next_reply()
+
+
 async def test_a_turn_on_another_gateway_is_not_at_stake(panel, room, model):
     hold = await begin(room, model, "Plan the trip")
     query = {"deed": "gateway.restart", "gateway": "http://127.0.0.1:1"}

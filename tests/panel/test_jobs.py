@@ -24,7 +24,9 @@ while not os.path.exists({!r}):
 
 @pytest.fixture
 def runs_python(monkeypatch):
-    monkeypatch.setattr(jobs, "_COMMAND", (sys.executable, "-c", "import sys; exec(sys.argv[-1])"))
+    monkeypatch.setattr(
+        jobs, "OWN_COMMAND", (sys.executable, "-c", "import sys; exec(sys.argv[-1])")
+    )
 
 
 async def ended(some, kind):
@@ -72,7 +74,7 @@ PANEL_THAT_ENDS = """
 import sys
 from chips_hermes.base.paths import Paths
 from chips_hermes.panel import jobs
-jobs._COMMAND = (sys.executable, "-c", "import sys; exec(sys.argv[-1])")
+jobs.OWN_COMMAND = (sys.executable, "-c", "import sys; exec(sys.argv[-1])")
 jobs.Jobs(Paths.of()).start("wait", [sys.argv[1]])
 """
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chips_hermes.base import redact
+from chips_hermes.base.display import as_a_terminal_shows
 from chips_hermes.features.processes import keeper
 from chips_hermes.features.processes.process import Process
 from chips_hermes.hermes.settings import CurrentSettings
@@ -40,8 +41,7 @@ def redacted(process: Process, text: str) -> str:
 
 def plain(process: Process, output: bytes) -> str:
     """Give output as a terminal would leave it: no colours, and a redrawn line's last state."""
-    lines = re.sub(keeper.ESCAPES, b"", output).decode(errors="replace").split("\n")
-    text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+    text = as_a_terminal_shows(output.decode(errors="replace"))
     return redacted(process, re.sub(_CONTROLS, "", text))
 
 

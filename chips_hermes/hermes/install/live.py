@@ -11,7 +11,7 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 from chips_hermes.base import redact
-from chips_hermes.base.display import printable
+from chips_hermes.base.display import as_a_terminal_shows, printable
 from chips_hermes.hermes import command
 
 Say = Callable[[str], None]
@@ -20,7 +20,6 @@ GRACE = 10.0
 _POLL = 0.05
 _CHUNK = 65536
 _KEPT_LINES = 200
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 
 
@@ -79,7 +78,7 @@ async def _lines(process: asyncio.subprocess.Process, output: int) -> AsyncGener
         if is_last or len(unfinished) > _CHUNK:
             lines, unfinished = [*lines, unfinished], b""
         for line in filter(None, lines):
-            text = _LOGIN.sub("", _COLOUR.sub("", line.decode(errors="replace")))
+            text = _LOGIN.sub("", as_a_terminal_shows(line.decode(errors="replace")))
             yield printable(redact.strike(text))
         if is_last:
             return

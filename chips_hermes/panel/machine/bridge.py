@@ -19,7 +19,7 @@ from chips_hermes.service.running import Obstacle, Runner, Standing
 from chips_hermes.service.supervisor import Whose
 from chips_hermes.startup import entry
 
-Deed = Literal[
+PlainDeed = Literal[
     "bridge.start",
     "bridge.stop",
     "bridge.restart",
@@ -27,9 +27,8 @@ Deed = Literal[
     "gateway.stop",
     "gateway.restart",
     "keep",
-    "join",
-    "setup",
 ]
+Deed = Literal[PlainDeed, "join", "setup"]  # These two come with a link, and with a plan.
 Why = Literal["terminal", "other", "trial", "node", "not_joined", "no_manager", "own_service"]
 
 _ASK_AGAIN_AFTER = 30  # Asking the supervisor takes several processes.

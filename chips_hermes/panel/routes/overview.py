@@ -20,15 +20,7 @@ _NO_LINK = {"CHIPS_JOIN_LINK": ""}  # One in the panel's own environment is not 
 
 
 class Order(BaseModel):
-    deed: Literal[
-        "bridge.start",
-        "bridge.stop",
-        "bridge.restart",
-        "gateway.start",
-        "gateway.stop",
-        "gateway.restart",
-        "keep",
-    ]
+    deed: bridge.PlainDeed
     gateway: str | None = None  # Its address, for a gateway's deed.
     accepted: list[str] = []
 

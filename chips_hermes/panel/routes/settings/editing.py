@@ -10,8 +10,9 @@ from chips_hermes.base.display import quoted
 from chips_hermes.base.paths import Paths
 from chips_hermes.config import Agent, Config, locate
 from chips_hermes.errors import BridgeError, ConfigError
+from chips_hermes.panel import trial
 from chips_hermes.panel.context import ThePanel
-from chips_hermes.panel.routes.settings import form, saving, trial
+from chips_hermes.panel.routes.settings import form, saving
 from chips_hermes.panel.routes.settings.form import Mistake, Value
 from chips_hermes.panel.routes.settings.saving import Outcome
 from chips_hermes.startup import agents

@@ -12,9 +12,10 @@ from chips_hermes.base.display import quoted, shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.errors import ConfigError
 from chips_hermes.hermes import project_rules
+from chips_hermes.panel import trial
 from chips_hermes.panel.context import ThePanel
 from chips_hermes.panel.errors import Refusal
-from chips_hermes.panel.routes.settings import form, saving, trial
+from chips_hermes.panel.routes.settings import form, saving
 from chips_hermes.panel.routes.settings.saving import Outcome
 from chips_hermes.startup.config_edit import Draft
 

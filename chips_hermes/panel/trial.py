@@ -6,9 +6,16 @@ from pathlib import Path
 
 from chips_hermes.base.paths import Paths
 from chips_hermes.panel.errors import Refusal
-from chips_hermes.service.running import is_trial
+from chips_hermes.service.running import Obstacle, is_trial, refusal
 
 _LEAD_TO_HERMES = {"hermesHome", "hermesBin", "url", "manageGateway"}
+
+
+def refuse(paths: Paths) -> None:
+    """Raise in a trial. Its HOME is scratch, but not its service manager or its HERMES_BIN."""
+    if is_trial(paths):
+        error = refusal(Obstacle.TRIAL)
+        raise Refusal("trial", error.cause, error.fix)
 
 
 def allows(paths: Paths, folder: Path) -> bool:
