@@ -72,6 +72,7 @@ class Guard:
             self._check_source(request)
             if is_api:
                 self._check_token(request)
+                self._learn_keys()  # A route may look for one, or cut a text that holds one.
             _check_size(request)
             response = await answer(request)
             if is_api:

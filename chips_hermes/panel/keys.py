@@ -25,6 +25,7 @@ class Keys:
         self._stamps: list[Stamp] = []
 
     def learn(self) -> None:
+        """Take up any new key. A file that cannot be read must not cost the panel every reply."""
         paths = self._panel.paths
         files = [paths.config, paths.key, installed.kept_variables(paths.config)]
         files += [home / name for home in self._homes() for name in (ENV, "config.yaml")]
@@ -34,19 +35,21 @@ class Keys:
 
     def _read(self) -> None:
         """Read each source, which has its keys struck. A broken one spoils no other."""
-        with suppress(BridgeError):
+        with suppress(BridgeError, OSError):
             keys.load(self._panel.paths.key)
-        with suppress(BridgeError):
+        with suppress(BridgeError, OSError):
             config = self._panel.config()
             self._root = find_home(config.hermes_home)
             for agent in config.agents:
-                with suppress(BridgeError):
+                with suppress(BridgeError, OSError):
                     candidates(config, agent)
         for home in self._homes():
-            with suppress(BridgeError):
+            with suppress(BridgeError, OSError):
                 read_env(home)
                 api_servers(home)
         redact.remember(*(value for name, value in os.environ.items() if is_secret(name, value)))
 
     def _homes(self) -> list[Path]:
-        return [self._root, *sorted(profile_home(self._root, "any").parent.glob("*/"))]
+        with suppress(OSError):
+            return [self._root, *sorted(profile_home(self._root, "any").parent.glob("*/"))]
+        return [self._root]

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from chips_hermes.base.display import quoted
 from chips_hermes.base.paths import Paths
-from chips_hermes.config import Agent, Config, locate
+from chips_hermes.config import MOST_AGENTS, Agent, Config, locate
 from chips_hermes.errors import BridgeError, ConfigError
 from chips_hermes.panel import trial
 from chips_hermes.panel.context import ThePanel
@@ -86,6 +86,8 @@ class _Edited:
     def mistakes(self) -> list[Mistake]:
         """List those that the edit makes. Older ones elsewhere can be mended one at a time."""
         older = form.mistakes(self._before.fields, self._path)
+        if self._index is not None and self._index >= MOST_AGENTS:
+            older = []  # That there are too many is this agent's own mistake.
         found = [
             mistake
             for mistake in form.mistakes(self.draft.fields, self._path)

@@ -1,6 +1,7 @@
 """Gives the config as it is now, however broken, and says whether the bridge goes by it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -119,6 +120,8 @@ def _agents(paths: Paths, config: Config, written: list[Any]) -> list[ListedAgen
 
 def _profiles(home: Path) -> list[str]:
     """Name the profiles that a person made. Those that the bridge made are their agents' own."""
-    homes = set(profile_home(home, "any").parent.glob("[a-z0-9]*/"))
-    names = (printable(each.name) for each in homes.difference(made_profiles.in_home(home)))
-    return [DEFAULT_PROFILE, *sorted(set(names) - {DEFAULT_PROFILE})]
+    names: set[str] = set()
+    with suppress(OSError):  # The form must open, since it is where a wrong home is put right.
+        homes = set(profile_home(home, "any").parent.glob("[a-z0-9]*/"))
+        names = {printable(own.name) for own in homes.difference(made_profiles.in_home(home))}
+    return [DEFAULT_PROFILE, *sorted(names - {DEFAULT_PROFILE})]
