@@ -128,7 +128,7 @@ async def _attend(
             elif at_a_terminal():
                 await keyboard.converse(seat, screen, SCENES if scripted else [])
             else:
-                await tour.play(seat, screen, transcript, SCENES)
+                await tour.play(seat, screen, transcript)
                 screen.note("\nThat was the tour. Run this in a terminal to type for yourself.")
             drawing.cancel()
     except ExceptionGroup as failures:

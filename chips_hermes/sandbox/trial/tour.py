@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.projects import git
 from chips_hermes.sandbox.chips import Message, Run
-from chips_hermes.sandbox.trial.scenes import Scene
+from chips_hermes.sandbox.trial.scenes import SCENES, Scene
 from chips_hermes.sandbox.trial.screen import Screen, Transcript
 from chips_hermes.sandbox.trial.seat import Seat
 
 
-async def play(seat: Seat, screen: Screen, transcript: Transcript, scenes: Iterable[Scene]) -> None:
+async def play(
+    seat: Seat, screen: Screen, transcript: Transcript, scenes: Iterable[Scene] = SCENES
+) -> None:
     async def type_(line: str) -> None:
         transcript.catch_up()
         screen.row("you", line)
