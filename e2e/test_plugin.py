@@ -401,6 +401,27 @@ async def test_the_room_is_told_when_the_dial_is_not_in_force(chips, start_bridg
     await chips.home.until(lambda: "not in force" in chips.home.replies[-1].text)
 
 
+async def test_a_room_that_is_older_than_the_plugin_is_offered_its_tools(
+    chips, make_hermes, start_bridge, model
+):
+    async def offered(words):
+        await chips.home.turn(words)
+        request = await model.heard(words)
+        return {*request.tools, *request.deferred_tools}
+
+    hermes, ours = await make_hermes(), {"chips_ask", "process_ping", "workflow_design_run"}
+    await start_bridge(hermes, capabilities=ALL_BUT_THE_DIAL)
+    assert not ours & await offered("Before the plugin")
+
+    hermes.install_plugin()
+    await hermes.restart()
+    assert ours <= await offered("After the plugin")
+    run = await chips.home.turn(f"Ping {tool('process_ping')} [[result]]")
+    assert json.loads(run.reply)["ok"]
+    after, next_ = [await model.heard(words) for words in ("After the plugin", "Ping")]
+    assert after.body["tools"] == next_.body["tools"]
+
+
 async def test_doctor_checks_the_plugin_and_its_version(plain, plugged_hermes):
     async def finding():
         found = json.loads((await plain.run("doctor", "--json")).output)

@@ -20,7 +20,8 @@ def register(ctx: Any) -> None:
     ctx.register_hook("on_session_end", runs.ended)
     ctx.register_hook("pre_api_request", usage.calling_the_model)
     ctx.register_hook("post_api_request", usage.model_answered)
-    ctx.register_tool(questions.NAME, "chips", questions.SCHEMA, questions.ask)
+    question = offering.QUESTION
+    ctx.register_tool(question.name, offering.TOOLSET, question.schema, questions.ask)
     for tool in offering.every_tool().values():
-        ctx.register_tool(tool.name, "chips", tool.schema, partial(relay.call, tool))
+        ctx.register_tool(tool.name, offering.TOOLSET, tool.schema, partial(relay.call, tool))
     link.note_loaded()

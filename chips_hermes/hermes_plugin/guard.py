@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from . import actions, questions, showing
+from . import actions, offering, showing
 from .link import Link
 from .runs import Role, Run
 
@@ -57,7 +57,7 @@ def _wait_if_need_be(
     dial, tool = link.read_dial(), step["tool"]
     reserved = actions.is_reserved(tool, arguments)
     flagged = actions.as_flagged(tool, arguments) if reserved or dial.get("flagged") else None
-    if tool == questions.NAME or not (reserved or flagged or dial["level"] is not None):
+    if tool == offering.QUESTION.name or not (reserved or flagged or dial["level"] is not None):
         return None
     action = flagged or actions.action_of(tool, arguments)
     if not (reserved or flagged or _needs_a_yes(action, dial, link if can_ask else None)):

@@ -97,6 +97,13 @@ def _detect(command: str) -> Any:
     return _borrow("tools.approval_detection tools.approval", "detect_dangerous_command", command)
 
 
+def has_toolset(name: str) -> bool:
+    """Say whether the API server's agents get a toolset, which the config may have turned off."""
+    config = _borrow("hermes_cli.config", "load_config")
+    enabled = _borrow("hermes_cli.tools_config", "_get_platform_tools", config, "api_server")
+    return name in (enabled or ())
+
+
 def without_secrets(text: str) -> str:
     return str(_borrow("agent.redact", "redact_sensitive_text", text, force=True) or text)
 

@@ -6,27 +6,6 @@ from typing import Any
 
 from . import runs
 
-NAME = "chips_ask"
-SCHEMA = {
-    "name": NAME,
-    "description": (
-        "Only in a Chips room: put a question card in the room, and wait for a person's answer. "
-        "They pick an option or type their own."
-    ),
-    "parameters": {
-        "type": "object",
-        "properties": {
-            "question": {"type": "string"},
-            "options": {
-                "type": "array",
-                "items": {"type": "string"},
-                "description": "Two to four short answers to pick from.",
-            },
-        },
-        "required": ["question", "options"],
-    },
-}
-
 
 def ask(arguments: dict[str, Any], **_: Any) -> str:
     run = runs.calling.get()

@@ -108,7 +108,10 @@ def around_the_model(request: Any, next_call: Callable[[Any], Any], **ids: Any) 
         _keep("task", turn.task, place)
         _keep("session", turn.session, place)
     offered = place.link.brief.get("tools", ()) if isinstance(place, Run) else ()
-    return next_call(offering.narrowed(request, offered))
+    request = offering.narrowed(request, offered)
+    if isinstance(place, Run) and place.role is Role.MAIN:
+        request = offering.completed(request, offered)
+    return next_call(request)
 
 
 def delegated(child_session_id: str = "", child_goal: str = "", **_: object) -> None:
