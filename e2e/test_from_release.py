@@ -211,6 +211,7 @@ async def test_the_release_is_put_back_after_an_upgrade_that_migrated_and_answer
     supervisor.signal(signal.SIGKILL)
 
     assert await upgrade.wait(SLOW) == 1
+    assert f'These carry on after it:\n  {chips.main.name}: "{words[0]}' in upgrade.output
     assert "The service from before was put back." in upgrade.output
     assert supervisor.file.read_text() == service
     await room.until(lambda: sum(bool(run.ended_at) for run in room.runs) == 3)

@@ -19,7 +19,9 @@ def turns(report: Mapping[str, Any], gateways: Collection[str] | None = None) ->
     main: Mapping[str, Any] = next(iter(report["agents"]), {})
     found = []
     for turn in report.get("going", []):
-        agent = agents.get(turn["agent_id"], main)
+        # An older release's list of agents has no ids.
+        by_name = {"name": turn["agent_name"]} if turn.get("agent_name") else None
+        agent = agents.get(turn["agent_id"]) or by_name or main
         gateway = agent.get("url", "").partition("/p/")[0]  # Only a running bridge knows it.
         if gateways is None or (turn["in_hermes"] and (not gateway or gateway in gateways)):
             name = agent.get("name_in_chips") or agent.get("name") or ""
@@ -28,5 +30,5 @@ def turns(report: Mapping[str, Any], gateways: Collection[str] | None = None) ->
 
 
 def unnamed(report: Mapping[str, Any]) -> int:
-    """Count the turns that the report knows only the number of, as in an older state."""
+    """Count the turns that the report knows only the number of, as when they are damaged."""
     return max(0, int(report.get("turns", 0)) - len(report.get("going", [])))
