@@ -12,8 +12,13 @@ from chips_hermes.store import checks
 Rows = Callable[[str], list[Any]]
 
 _FAILED_SHOWN = 20
+# A lane or a workflow's step has a conversation beside its room's, and is no room.
 _COUNTS = """
-    SELECT (SELECT count(*) FROM conversations), count(*), (SELECT count(*) FROM queue) - count(*),
+    SELECT (
+            SELECT count(*) FROM conversations
+            WHERE NOT json_valid(body) OR json_extract(body, '$.beside') IS NULL
+        ),
+        count(*), (SELECT count(*) FROM queue) - count(*),
         (SELECT count(*) FROM outbox), (SELECT count(error) FROM tasks)
     FROM active_turns
 """

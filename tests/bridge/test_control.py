@@ -45,6 +45,12 @@ async def test_status_has_the_same_fields_with_no_bridge(bridge):
     assert not client.path_in(bridge.paths.state).exists()
 
 
+async def test_status_counts_no_lane_or_workflow_step_as_a_room(bridge, room):
+    with bridge.parts.runtime.db.transaction():
+        bridge.parts.sides.open("step", beside=bridge.conversation(room))
+    assert (await bridge.call("status"))["rooms"] == 1
+
+
 async def test_the_socket_is_the_users_alone(bridge):
     folder = client.path_in(bridge.paths.state).parent
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
