@@ -11,7 +11,7 @@ from chips_hermes.errors import BridgeError, ServiceError
 # `leave --purge` names its own config, and so does any other advice that has the option.
 _COMMAND = re.compile(
     r"(?<![\w/-])chips-hermes "
-    r"(?=(?:agents|bridge|doctor|gateway|hermes|keep|logs|panel|ps|setup|start|status)\b)"
+    r"(?=(?:agents|bridge|doctor|gateway|hermes|keep|logs|panel|ps|setup|start|status|workflow)\b)"
     r"(?!\w+ --config )"
 )
 

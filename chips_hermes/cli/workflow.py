@@ -12,11 +12,12 @@ from chips_hermes.base.display import shown
 from chips_hermes.base.paths import Paths
 from chips_hermes.base.textfile import read_text
 from chips_hermes.bridge.control import client
+from chips_hermes.cli import advice
 from chips_hermes.cli.local_hermes import read_config
 from chips_hermes.errors import BridgeError
 from chips_hermes.features.workflows import commands, library, reports
 from chips_hermes.features.workflows.designs import Designs, Result
-from chips_hermes.features.workflows.wording import TERMINAL
+from chips_hermes.features.workflows.wording import Voice
 from chips_hermes.hermes.home import find_home
 
 _WITH_NO_BRIDGE: dict[str, type[commands.WorkflowCommand]] = {
@@ -34,7 +35,8 @@ _LOOK_EVERY = 0.2
 def run(
     config_path: Path | None, *, verb: str, json: bool, wait: bool = False, **given: Any
 ) -> int:
-    paths = Paths.of(config_path)
+    paths, voice = Paths.of(config_path), Voice()
+    voice.prefix = advice.for_config(voice.prefix, config_path)
     if verb in ("validate", "save"):
         path = Path(given.pop("file"))
         result = library.check_file(path).as_json()
@@ -45,9 +47,9 @@ def run(
         result = _call(paths, verb, _arguments(given))
     if wait:
         # A program that reads the JSON may have both streams as one.
-        _follow(paths, result["run_id"], quietly=json and not sys.stderr.isatty())
+        _follow(paths, result["run_id"], voice, quietly=json and not sys.stderr.isatty())
         result = _call(paths, "status", {"run": result["run_id"]})
-    words = dumps(result, indent=2) if json else reports.report(verb, result, TERMINAL)
+    words = dumps(result, indent=2) if json else reports.report(verb, result, voice)
     print(redact.strike(words))
     failed = result.get("valid") is False or (verb == "import" and result["skipped"])
     return 1 if failed or (wait and result["status"] != "done") else 0
@@ -84,7 +86,7 @@ def _call(paths: Paths, verb: str, arguments: dict[str, Any]) -> Result:
     return designs.run(_WITH_NO_BRIDGE[verb].model_validate(arguments))
 
 
-def _follow(paths: Paths, run_id: str, *, quietly: bool) -> None:
+def _follow(paths: Paths, run_id: str, voice: Voice, *, quietly: bool) -> None:
     """Tell each change of a run, until it has ended. A restart of the bridge is waited out."""
     if not quietly:
         print(f"Following the run {run_id}. It goes on if you press Ctrl-C.", file=sys.stderr)
@@ -99,19 +101,19 @@ def _follow(paths: Paths, run_id: str, *, quietly: bool) -> None:
         else:
             seen, heard_at = progress["seen"], time.monotonic()
             if not quietly:
-                _tell(progress, told)
+                _tell(progress, told, voice)
             if progress["ended_at"]:
                 return
         time.sleep(_LOOK_EVERY)
 
 
-def _tell(progress: Result, told: dict[str, str]) -> None:
+def _tell(progress: Result, told: dict[str, str], voice: Voice) -> None:
     gates = {gate["node_id"]: gate for gate in progress["pending"]}
     for name, step in progress["steps"].items():
         if told.get(name, "pending") == step["status"]:
             continue
         told[name] = step["status"]
         if name in gates:
-            print(*reports.waiting(progress, gates[name], TERMINAL), sep="\n", file=sys.stderr)
+            print(*reports.waiting(progress, gates[name], voice), sep="\n", file=sys.stderr)
         elif step["type"] != "trigger":
-            print(f"{TERMINAL.code(name)}: {step['status']}", file=sys.stderr)
+            print(f"{voice.code(name)}: {step['status']}", file=sys.stderr)

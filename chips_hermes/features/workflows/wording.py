@@ -54,7 +54,7 @@ class _RoomVoice(Voice):
         return block(text.replace("@", r"\u0040"))
 
 
-TERMINAL, ROOM = Voice(), _RoomVoice()
+ROOM = _RoomVoice()
 
 
 def cost(usd: float, tokens: int) -> str:
