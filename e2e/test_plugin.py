@@ -432,6 +432,6 @@ async def test_doctor_checks_the_plugin_and_its_version(plain, plugged_hermes):
     shipped = manifest.read_text()
     manifest.write_text(shipped.replace("1.0.0", "0.9.0"))
     try:
-        assert "is not that of version 1.0.0" in await finding()
+        assert "is not the one that comes with this bridge" in await finding()
     finally:
         manifest.write_text(shipped)

@@ -31,7 +31,8 @@ def try_(
     if not (find_spec("aiohttp") and find_spec("prompt_toolkit")):
         raise BridgeError(
             "This copy was installed without what `try` needs.",
-            "Install it again with the extra, as in: pip install '.[try]'",
+            "Install it again with the extra, where SOURCE is the checkout, wheel or git URL that "
+            "it came from: pipx install --force 'chips-hermes[try] @ SOURCE'",
         )
     from chips_hermes.sandbox.install import hermes_executable
     from chips_hermes.sandbox.trial import stage

@@ -70,6 +70,11 @@ class Copy:
         """Say whether its Python still runs, and finds its libraries."""
         return call(str(self.python), *_FINDS_ITSELF).returncode == 0
 
+    def has_this_code(self) -> bool:
+        """Say whether it was made from the code that is running now."""
+        ours = _sources(Path(chips_hermes.__file__).parent)
+        return ours in map(_sources, self.root.glob("lib/*/site-packages/chips_hermes"))
+
     def last_words(self) -> str:
         """Give the last line that it printed as the service, as a sentence. Empty if none."""
         for file in (self.output, Path(f"{self.output}.1")):
@@ -87,6 +92,10 @@ class _Builder(venv.EnvBuilder):
         context.executable = _lasting(context.executable)
         context.python_dir = str(Path(context.executable).parent)
         return context
+
+
+def _sources(package: Path) -> dict[Path, bytes]:
+    return {file.relative_to(package): file.read_bytes() for file in package.rglob("*.py")}
 
 
 def _lasting(python: str) -> str:

@@ -141,6 +141,19 @@ async def test_keys_given_only_in_the_shell_reach_the_service_and_outlast_an_upg
     assert not holders()
 
 
+async def test_doctor_says_when_an_upgrade_has_not_reached_the_service(
+    chips, hermes, make_bridge, supervise, tmp_path
+):
+    bridge, differs = make_bridge(hermes), "copy of the bridge, which differs from this one"
+    supervise(bridge)
+    await keep(bridge, chips.link())
+    assert differs not in (await bridge.run("doctor")).output
+
+    shutil.copytree(CHECKOUT / "chips_hermes", tmp_path / "chips_hermes")
+    (tmp_path / "chips_hermes" / "new_feature.py").touch()
+    assert differs in (await bridge.run("doctor", env={"PYTHONPATH": str(tmp_path)})).output
+
+
 async def test_a_saved_key_gives_way_once_hermes_takes_only_the_one_in_its_file(
     chips, hermes, make_bridge, supervise
 ):

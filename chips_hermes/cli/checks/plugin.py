@@ -51,7 +51,7 @@ async def installed(scene: Scene) -> AsyncIterator[Finding]:
                 says = f"The plugin in {where} is not enabled. {_COST}"
                 faults.append(Finding("warn", says, _SETUP, Action.SETUP))
             elif lacks:
-                says = f"The plugin in {where} is not that of version {__version__}."
+                says = f"The plugin in {where} is not the one that comes with this bridge."
                 faults.append(Finding("fail", says, _SETUP, Action.SETUP))
         faults += _codex(profile)
         if not plugin.homes(profile):

@@ -34,6 +34,10 @@ async def login_service(scene: Scene) -> AsyncIterator[Finding]:
         yield Finding("warn", says, "Give that one with --config to check it.")
     else:
         yield _how_it_runs(found)
+        root = installed.kept_copy()
+        if found.running and root and not Copy(root).has_this_code():
+            says = "The service runs its own copy of the bridge, which differs from this one."
+            yield Finding("warn", says, f"To have it run this one: {_KEEP}", Action.KEEP)
         system = installed.supervisor()
         if not system.reaches_local_network():
             yield Finding(

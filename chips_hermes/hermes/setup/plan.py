@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from chips_hermes import __version__
 from chips_hermes.base import redact
 from chips_hermes.base.display import shown
-from chips_hermes.hermes.plugin import homes
+from chips_hermes.hermes.plugin import MANIFEST, homes
 from chips_hermes.hermes.profile import DEFAULT_PORT, Profile
 from chips_hermes.hermes.settings import Settings, api_server, multiplexes, read_env
 from chips_hermes.hermes.settings.api_server import ENABLED, KEY, PORT, TRUE, is_usable_key
@@ -48,7 +48,8 @@ def diff(changes: Iterable[Change]) -> str:
     for change in changes:
         if isinstance(change, plugin.PluginFile):
             folder = change.path.parent
-            by_file[folder] = [shown(folder), f"  + {change.name}, version {__version__}"]
+            instead = ", in place of the old one" if (folder / MANIFEST).exists() else ""
+            by_file[folder] = [shown(folder), f"  + {change.name}, version {__version__}{instead}"]
             continue
         lines = by_file.setdefault(change.path, [shown(change.path)])
         *old, new = change.shown(files.read_text(change.path))
