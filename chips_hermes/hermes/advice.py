@@ -15,6 +15,12 @@ def restart_command(profile: Profile) -> str:
     return "hermes gateway restart, where it runs"
 
 
+def when_old(profile: Profile) -> str:
+    if is_local(profile):
+        return "Update it: chips-hermes hermes update"
+    return "Update it where it runs: hermes update"
+
+
 def when_down(profile: Profile) -> str:
     if is_local(profile):
         return "Start it: chips-hermes gateway start"

@@ -11,7 +11,6 @@ import httpx
 
 from chips_hermes.base.status import State
 from chips_hermes.hermes import advice, settings
-from chips_hermes.hermes.home import UPDATE
 from chips_hermes.hermes.profile import Profile
 
 DEADLINE = 10.0
@@ -114,7 +113,7 @@ async def _examine_profile(http: httpx.AsyncClient, profile: Profile) -> Health:
         return Health(
             State.BROKEN,
             f"Hermes at {_address(profile)} has no runs API. It must be 0.19 or later.",
-            UPDATE,
+            advice.when_old(profile),
         )
 
     _, details = await _get(http, f"{profile.url}/health/detailed")

@@ -11,7 +11,6 @@ from chips_hermes.hermes.settings import read_env as read_env
 DEFAULT_PROFILE = "default"
 INSTALLER_URL = "https://hermes-agent.nousresearch.com/install.sh"
 INSTALLER = f"curl -fsSL {INSTALLER_URL} | bash"
-UPDATE = f"Run `hermes update`, or if pip or uv installed it, Hermes's own installer: {INSTALLER}"
 _USUAL_PLACES = (
     "~/.local/bin/hermes",
     "~/.local/share/uv/tools/hermes-agent/bin/hermes",

@@ -18,7 +18,7 @@ from chips_hermes.purge.machine import Machine
 
 _RECORD = ("setup/journal.json", "setup/backup-????????/", "setup/lock")
 _RESTART = (
-    "A Hermes gateway that is still running keeps its plugin and settings until: "
+    "If you started a Hermes gateway yourself, it keeps its plugin and settings until you run: "
     "hermes gateway restart"
 )
 

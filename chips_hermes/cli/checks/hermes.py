@@ -13,7 +13,7 @@ from chips_hermes.errors import BridgeError, HermesError
 from chips_hermes.hermes import advice, plugin
 from chips_hermes.hermes.gateway import LocalGateway
 from chips_hermes.hermes.health import Health
-from chips_hermes.hermes.home import UPDATE, find_executable, find_home
+from chips_hermes.hermes.home import find_executable, find_home
 from chips_hermes.hermes.profile import Profile
 from chips_hermes.hermes.runs import Abilities
 from chips_hermes.hermes.settings import Settings, multiplexes
@@ -89,7 +89,9 @@ async def abilities(scene: Scene) -> AsyncIterator[Finding]:
         lacks = [cost for cost, has in costs.items() if not has]
         if lacks:
             says = f"Hermes at {gateway} {'. It '.join(lacks)}."
-            fix = f"The bridge works with it, and better with a later one. {UPDATE}"
+            fix = (
+                f"The bridge works with it, and better with a later one. {advice.when_old(profile)}"
+            )
             action = Action.HERMES_UPDATE if advice.is_local(profile) else None
             yield Finding("warn", says, fix, action)
         else:
