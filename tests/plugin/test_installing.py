@@ -2,7 +2,7 @@ import pytest
 
 from chips_hermes.errors import HermesError
 from chips_hermes.hermes.plugin import folder, shipped
-from chips_hermes.hermes.setup import plugin, yaml_text
+from chips_hermes.hermes.setup import plan, plugin, yaml_text
 from chips_hermes.hermes.setup.journal import Journal
 
 LATER = "added: later\n"
@@ -40,8 +40,10 @@ def test_it_is_enabled_beside_the_users_own_and_taken_out_again(tmp_path, config
 
 def test_an_older_plugin_is_replaced(tmp_path):
     journal = Journal(tmp_path / "state")
+    assert "in place of" not in plan.diff(plugin.lacking(tmp_path))
     journal.apply(list(plugin.lacking(tmp_path)), [])
     (folder(tmp_path) / "calls.py").write_text("older")
+    assert "in place of the old one" in plan.diff(plugin.lacking(tmp_path))
     journal.apply(list(plugin.lacking(tmp_path)), [])
     assert (folder(tmp_path) / "calls.py").read_text() == shipped()["calls.py"]
 

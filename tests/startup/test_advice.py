@@ -33,6 +33,16 @@ async def health_on(error, profile):
         return await health.check(http, profile)
 
 
+@pytest.mark.parametrize("is_local", [True, False])
+async def test_a_hermes_that_is_too_old_is_updated_from_here_only_if_it_is_here(profile, is_local):
+    profile = profile if is_local else replace(profile, gateway_home=None)
+    about = {"status": "ok", "platform": "hermes-agent", "data": []}
+    with_no_features = httpx.MockTransport(lambda _: httpx.Response(200, json=about))
+    async with httpx.AsyncClient(transport=with_no_features) as http:
+        old = await health.check(http, profile)
+    assert old.fix.endswith("hermes update") and ("chips-hermes" in old.fix) == is_local
+
+
 async def test_a_frozen_gateway_is_to_be_restarted_even_where_the_bridge_starts_it(
     profile, tmp_path
 ):
