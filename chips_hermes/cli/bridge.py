@@ -41,9 +41,8 @@ def run(config_path: Path | None, verb: Verb) -> None:
 
 
 def _stop(paths: Paths, found: Standing) -> str:
-    heading = "These turns are going. Their rooms hear no more until a bridge runs again:"
     if found.pid:
-        turns.say_if_going(heading, paths)
+        turns.say_if_going(turns.ON_STOPPING, paths)
     with progress.waiting("Stopping the bridge"):
         if found.is_kept:  # Even if it is between two tries, or waiting to take over.
             installed.supervisor().stop()
@@ -82,11 +81,11 @@ def _join_if_asked(paths: Paths, found: Standing) -> None:
     with entry.before_spending(None):
         way = entry.choose(paths, read_config(paths), None, may_join=has_link)
     if way.joins:
-        turns.say_if_going("Joining Chips anew leaves the old rooms, and ends these turns:", paths)
+        turns.say_if_going(turns.ON_JOINING, paths)
         logfile.to_terminal()
         asyncio.run(prepare(paths.config, None))
     elif found.pid:
-        turns.say_if_going("Restarting the bridge ends no turn. These carry on after it:", paths)
+        turns.say_if_going(turns.ON_RESTARTING, paths)
     if has_link:
         try:
             variables.forget_chips(installed.kept_variables(paths.config))

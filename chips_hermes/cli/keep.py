@@ -115,9 +115,9 @@ def _say_what_becomes_of_turns(paths: Paths, config: Config, link: str | None) -
         heading = f"The service stops running {shown(kept)}, so these turns go unanswered:"
         turns.say_if_going(heading, Paths.of(kept))
     if entry.choose(paths, config, link).joins:
-        turns.say_if_going("Joining Chips anew leaves the old rooms, and ends these turns:", paths)
+        turns.say_if_going(turns.ON_JOINING, paths)
     elif lock.holder(paths):
-        turns.say_if_going("Restarting the bridge ends no turn. These carry on after it:", paths)
+        turns.say_if_going(turns.ON_RESTARTING, paths)
 
 
 def _prepare(paths: Paths, link: str | None, recalled: Mapping[str, str]) -> RuntimeConfig:

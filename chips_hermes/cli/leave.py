@@ -25,8 +25,7 @@ def run(config_path: Path | None, *, purge: bool = False, yes: bool = False) -> 
 def remove_service() -> bool:
     """Stop and remove the login service, naming its turns first. Say whether there was one."""
     if config := installed.kept_config():
-        heading = "These turns are going. Their rooms hear no more until a bridge runs again:"
-        turns.say_if_going(heading, Paths.of(config))
+        turns.say_if_going(turns.ON_STOPPING, Paths.of(config))
     with progress.waiting("Stopping the login service"):
         return installed.remove()
 

@@ -7,6 +7,9 @@ from chips_hermes.base.display import printable, quoted
 from chips_hermes.base.paths import Paths
 from chips_hermes.startup import going, running_bridge
 
+ON_JOINING = "Joining Chips anew leaves the old rooms, and ends these turns:"
+ON_RESTARTING = "Restarting the bridge ends no turn. These carry on after it:"
+ON_STOPPING = "These turns are going. Their rooms hear no more until a bridge runs again:"
 _SHOWN = 20
 _OTHER_WORK = "any other work that Hermes has going, such as a job or another chat"
 
