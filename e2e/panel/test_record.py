@@ -6,9 +6,19 @@ from playwright.async_api import expect
 
 from bench.seed_record import seed_record
 
+ODD = "\n\n".join(
+    [
+        "שלום, עולם!",
+        "x" * 300,
+        "|a" * 30 + "|\n" + "|-" * 30 + "|",
+        "> " * 40 + "deep",
+        "- [x] ticked [in](/settings) [script](javascript:alert(1)) [out](https://example.com/)",
+        "MEDIA:/nowhere/notes.md",
+    ]
+)
 WORK = (
     "Tidy <b>the</b> drafts [[usage 10000 1000]] [[say Let me look.]] [[run echo three drafts]] "
-    "[[run false]] [[say **Tidied.** <img src=x onerror=alert(1)>]]"
+    f"[[run false]] [[say **Tidied.** <img src=x onerror=alert(1)>\n\n{ODD}\n]]"
 )
 
 
@@ -29,11 +39,16 @@ async def test_an_exchange_shows_as_it_happens_opens_and_goes_with_its_room(
     await rows.press("Enter")
     await hold.reached()
     hold.release()
-    story = page.get_by_role("region", name="What happened").get_by_role("listitem")
+    story = page.get_by_role("region", name="What happened").locator("ol").first.locator("> li")
     await expect(story).to_contain_text(
         ["Tidy <b>the</b> drafts", "Let me look.", "echo three drafts", "false", "Tidied. <img"]
     )
     await expect(story.locator("strong")).to_have_text("Tidied.")
+    reply = story.nth(4)
+    await expect(reply.get_by_role("link")).to_have_text(["out"])
+    await expect(reply.get_by_role("columnheader")).to_have_count(30)
+    await expect(reply.get_by_text("שלום")).to_have_css("unicode-bidi", "plaintext")
+    await expect(reply.locator("code")).to_have_text("notes.md")
     await story.nth(2).locator("summary").press("Enter")
     await expect(page.get_by_text("output: three drafts")).to_be_visible()
     await expect(story.nth(3).get_by_role("img", name="Failed")).to_be_visible()

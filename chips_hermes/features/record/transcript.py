@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from chips_hermes.base import redact
@@ -11,6 +12,7 @@ from chips_hermes.hermes import asides, history, markers, sessions
 from chips_hermes.hermes.client import Client
 from chips_hermes.hermes.sessions import Message
 from chips_hermes.hermes_plugin import results
+from chips_hermes.turn import media
 from chips_hermes.turn.state import mark_of
 
 Part = dict[str, Any]
@@ -138,7 +140,17 @@ def _said(kind: str, text: str) -> Iterator[Part]:
     if text.strip() not in ("", "(empty)", history.UNANSWERED):
         words = markers.without_markers(text).strip()  # Nothing is left of a chosen silence.
         if words or kind == "reply":
-            yield {"kind": kind, "text": _safe(words, _LONGEST_TEXT)}
+            yield {"kind": kind, "text": _with_files_named(_safe(words, _LONGEST_TEXT))}
+
+
+def _with_files_named(words: str) -> str:
+    """Put the file's name in place of each `MEDIA:`, which the room never showed."""
+    named = []
+    for mention in media.find(words):
+        if mention.sure and mention.paths and "MEDIA" in words[mention.start : mention.end]:
+            name = mention.paths[0].rpartition("/")[2].replace("`", "'")
+            named.append(replace(mention, instead=f"`{name}`"))
+    return media.without(words, named)
 
 
 def _step(tool: str, arguments: str, result: str | None) -> Part:

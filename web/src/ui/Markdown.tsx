@@ -12,6 +12,13 @@ const components: Components = {
     ) : (
       children
     ),
+  table: ({ children }) => (
+    <div tabIndex={0} className="overflow-x-auto">
+      <table>{children}</table>
+    </div>
+  ),
+  // A task's box cannot be ticked here, so it is no control.
+  input: ({ checked }) => (checked ? "☑" : "☐"),
   // Drawing a picture would tell its host that the page is open.
   img: ({ src, alt }) =>
     src ? (
