@@ -112,6 +112,15 @@ async def test_overview_runs_the_bridge_and_the_gateway_and_names_the_turns_at_s
     await expect(bridge).to_contain_text("It runs in the background.")
     await expect(card(page, "Chips")).to_contain_text("Connected to")
 
+    first = lock.holder(manager.paths)
+    await button(bridge, "Restart the bridge").press("Enter")
+    await expect(dialog).to_contain_text("Plan the <b>trip</b>")
+    await button(dialog, "Restart the bridge").press("Enter")
+    await expect(bridge).not_to_contain_text(f"process {first} ")
+    await expect(button(bridge, "Restart the bridge")).to_be_enabled(timeout=SLOW)
+    await expect(card(page, "Agents")).to_contain_text("Working")
+    assert lock.holder(manager.paths) not in (first, None)
+
     [before] = own_hermes.gateways()
     await button(gateways, "Stop the gateway").click()
     await expect(dialog).to_contain_text("This ends a turn that is going:")
@@ -121,6 +130,12 @@ async def test_overview_runs_the_bridge_and_the_gateway_and_names_the_turns_at_s
     assert own_hermes.gateways() == [before]
     hold.release()
     await chips.home.next_reply()
+
+    await button(gateways, "Restart the gateway").click()
+    await button(dialog, "Restart the gateway").click()
+    await expect(gateways).to_contain_text("Done. See what it said", timeout=SLOW)
+    [after] = own_hermes.gateways()
+    assert after != before
 
     await button(gateways, "Stop the gateway").click()
     await button(dialog, "Stop the gateway").click()

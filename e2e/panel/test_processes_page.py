@@ -7,6 +7,8 @@ from chips_hermes.sandbox.chips import ALL_BUT_THE_DIAL
 from e2e.test_processes import call
 from tests.processes.helping import after, free_port, server, stop_all
 
+IS_AT_ITS_END = "(log) => log.scrollTop && log.scrollHeight - log.scrollTop - log.clientHeight < 2"
+
 
 @pytest.fixture
 async def bridge(plugged_hermes, start_bridge):
@@ -28,7 +30,7 @@ async def test_a_server_is_followed_from_its_start_to_its_clearing(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "serve").write_text(
         "printf '\\033[32mBuilding\\033[0m <b>all</b>\\n'\n"
-        + after("open", f"echo Listening; {server(port)} &\n")
+        + after("open", f"printf '%0200d\\n' $(seq 40); echo Listening; {server(port)} &\n")
         + after("crash", "rm crash; echo boom; exit 9")
     )
     await call(chips.home, "start", command=". ./serve", id="web", port=port, timeout=0)
@@ -41,6 +43,8 @@ async def test_a_server_is_followed_from_its_start_to_its_clearing(
     await expect(log).to_contain_text("Listening")
     await expect(card.get_by_role("link")).to_have_attribute("href", f"http://localhost:{port}/")
     await inspect(page, "processes-running")
+    await page.set_viewport_size({"width": 400, "height": 800})  # The lines wrap anew.
+    await page.wait_for_function(IS_AT_ITS_END, arg=await log.element_handle())
 
     (folder / "crash").touch()
     await expect(status).to_have_text("Crashed")

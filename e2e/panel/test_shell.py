@@ -1,5 +1,7 @@
 """What every page shares: signing in, languages, themes, and the bridge coming and going."""
 
+from urllib.parse import urlsplit
+
 from playwright.async_api import expect
 
 from chips_hermes.sandbox.panel import start_panel
@@ -53,5 +55,19 @@ async def test_a_used_address_lets_no_other_browser_in(hermes22, make_bridge, br
     await expect(second.get_by_role("heading")).to_have_text("This browser is not signed in")
     await inspect(second, "signed-out")
 
+    await first.get_by_role("link", name="Settings").click()
+    name = first.get_by_label("The bridge's name")
+    await name.fill("Mine")
     bridge.close()
-    await expect(first.get_by_role("alert").first).to_contain_text("The panel has been closed.")
+    await expect(first.get_by_role("banner")).to_contain_text("Panel closed")
+    await name.press("Enter")
+    await expect(first.get_by_role("alert", include_hidden=True).nth(1)).to_be_attached()
+    await expect(first.get_by_role("alert")).to_have_count(1)
+    await expect(first.get_by_role("alert")).to_contain_text("The panel has been closed.")
+    await expect(first.get_by_role("button", name="中文")).to_be_disabled()
+
+    # A new panel on the same port lets the open tab in again, with what was typed.
+    again = await start_panel(make_bridge(hermes22), urlsplit(address).port)
+    await expect(first.get_by_text("This browser is not signed in")).to_be_visible()
+    await first.evaluate("(hash) => location.hash = hash", urlsplit(again).fragment)
+    await expect(name).to_have_value("Mine")

@@ -71,7 +71,7 @@ async def test_a_design_is_drawn_by_mouse_and_keyboard_and_saved(
     await expect(node(page, "agent")).to_contain_text("Say what the agent should do.")
     await expect(button(page, "Save")).to_be_disabled()
     await field(page, "Task").fill("Write on ")
-    await field(page, "Insert a step’s result…").select_option("start")
+    await field(page, "Insert a step's result…").select_option("start")
     await field(page, "Profile").select_option("research")
     await field(page, "Model").select_option("scripted")
     await field(page, "Retries (0 to 3)").fill("9")
@@ -338,3 +338,7 @@ async def test_a_run_is_watched_answered_mended_and_outlasts_the_bridge(
     await page.get_by_role("link", name="编辑设计").click()
     await node(page, "ok").click()
     await inspect(page, "workflows-approval-zh")
+
+    await page.goto(f"{page.origin}/workflows/runs/gone")
+    await expect(page.get_by_role("main")).to_contain_text('There is no run "gone".')
+    await expect(page.locator("main a[href='/workflows/runs']")).to_be_visible()

@@ -48,6 +48,11 @@ export function usePulse() {
   return useQuery({ ...pulse, refetchInterval: PULSE_EVERY }).data?.error ?? null;
 }
 
+/** Says whether the panel does not answer, which the top of the window then says. */
+export function useIsAway() {
+  return !!useQuery({ ...pulse, staleTime: Infinity }).data?.error;
+}
+
 /** Names the kind of the job that runs. No other can start until it has ended. */
 export function useRunningJob() {
   return useQuery({ ...pulse, staleTime: Infinity }).data?.job ?? null;

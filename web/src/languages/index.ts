@@ -24,7 +24,8 @@ function preferred() {
   return localStorage.getItem(CHOICE) ?? known?.slice(0, 2).toLowerCase() ?? "en";
 }
 
-export function startLanguages() {
+/** Fetches the words that all pages share, and those of the page that is opened first. */
+export function startLanguages(page?: string) {
   i18next.on("languageChanged", (language) => {
     document.documentElement.lang = language === "zh" ? "zh-Hans" : language;
   });
@@ -35,7 +36,7 @@ export function startLanguages() {
       lng: preferred(),
       supportedLngs: ["en", "zh"],
       fallbackLng: false,
-      ns: ["common"],
+      ns: page ? ["common", page] : ["common"],
       defaultNS: "common",
       interpolation: { escapeValue: false }, // React does that.
       saveMissing: true,

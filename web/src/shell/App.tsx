@@ -1,10 +1,10 @@
-import { useEffect, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { useLocation } from "wouter";
 import { Problem } from "../api/client";
 import { usePulse } from "../api/live";
 import { Page } from "../ui/layout";
-import { Trouble } from "../ui/Trouble";
+import { Alert } from "../ui/Trouble";
 import { Boundary } from "./Boundary";
 import { Header } from "./Header";
 import { Navigation } from "./Navigation";
@@ -17,6 +17,14 @@ function Pages({ current }: { current?: PageEntry }) {
   // Hermes's dashboard would start afresh if its frame left the document.
   const [keepsHermes, setKeepsHermes] = useState(false);
   if (current?.name === "hermes" && !keepsHermes) setKeepsHermes(true);
+  const before = useRef(current);
+  useEffect(() => {
+    if (before.current === current) return;
+    before.current = current;
+    // As a fresh load would: from the top, and the next Tab goes into the page.
+    scrollTo(0, 0);
+    document.getElementById("page")?.focus({ preventScroll: true });
+  }, [current]);
   const drawn = PAGES.filter((page) => page === current || (keepsHermes && page.name === "hermes"));
   return (
     <>
@@ -48,19 +56,20 @@ export function App() {
   const error = usePulse();
   const current = pageAt(useLocation()[0]);
   const isSignedOut = error instanceof Problem && error.code === "signed_out";
+  const isClosed = error instanceof Problem && error.code === "no_panel";
   const title = current && t(`pages.${current.name}`);
   useEffect(() => {
     document.title = [title, "chips-hermes"].filter(Boolean).join(" · ");
   }, [title]);
   return (
     <div className="flex min-h-dvh flex-col">
-      <Header isLive={!error} />
+      <Header isLive={!error} isClosed={isClosed} />
       <div className="flex grow flex-col md:flex-row">
         {!isSignedOut && <Navigation current={current} />}
         <main id="page" tabIndex={-1} className="flex min-w-0 grow flex-col outline-none">
           {error && !isSignedOut && (
             <div className="px-4 pt-4 md:px-8">
-              <Trouble error={error} />
+              <Alert error={error} />
             </div>
           )}
           {isSignedOut ? <SignedOut /> : <Pages current={current} />}

@@ -25,7 +25,7 @@ function Connection() {
   return <Badge tone={TONES[state]}>{t(`connection.${state}`)}</Badge>;
 }
 
-export function Header({ isLive }: { isLive: boolean }) {
+export function Header({ isLive, isClosed }: { isLive: boolean; isClosed: boolean }) {
   const { t, i18n } = useTranslation();
   const isDark = useTheme() === "dark";
   const other = i18n.language === "zh" ? "en" : "zh";
@@ -46,9 +46,11 @@ export function Header({ isLive }: { isLive: boolean }) {
           </Suspense>
         )}
         {isLive && <Connection />}
+        {isClosed && <Badge tone="bad">{t("connection.closed")}</Badge>}
       </div>
       <button
         lang={other}
+        disabled={isClosed} // The other language's words come from the panel.
         className="btn btn-ghost btn-sm px-2 font-medium"
         onClick={() => void chooseLanguage(other)}
       >

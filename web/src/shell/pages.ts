@@ -1,3 +1,4 @@
+import i18next from "i18next";
 import {
   Activity,
   AppWindow,
@@ -7,42 +8,53 @@ import {
   Settings,
   Workflow,
 } from "lucide-react";
-import { lazy } from "react";
+import { type ComponentType, lazy } from "react";
 
-export const PAGES = [
+const LISTED = [
   {
     name: "overview",
     path: "/",
     icon: LayoutDashboard,
-    View: lazy(() => import("../pages/overview")),
+    load: () => import("../pages/overview"),
   },
-  { name: "start", path: "/start", icon: Rocket, View: lazy(() => import("../pages/start")) },
+  { name: "start", path: "/start", icon: Rocket, load: () => import("../pages/start") },
   {
     name: "record",
     path: "/record",
     icon: MessagesSquare,
-    View: lazy(() => import("../pages/record")),
+    load: () => import("../pages/record"),
   },
   {
     name: "processes",
     path: "/processes",
     icon: Activity,
-    View: lazy(() => import("../pages/processes")),
+    load: () => import("../pages/processes"),
   },
   {
     name: "workflows",
     path: "/workflows",
     icon: Workflow,
-    View: lazy(() => import("../pages/workflows")),
+    load: () => import("../pages/workflows"),
   },
-  { name: "hermes", path: "/hermes", icon: AppWindow, View: lazy(() => import("../pages/hermes")) },
+  { name: "hermes", path: "/hermes", icon: AppWindow, load: () => import("../pages/hermes") },
   {
     name: "settings",
     path: "/settings",
     icon: Settings,
-    View: lazy(() => import("../pages/settings")),
+    load: () => import("../pages/settings"),
   },
 ] as const;
+
+/** Fetches a page's script and its words side by side. */
+async function withWords(name: string, load: () => Promise<{ default: ComponentType }>) {
+  const [script] = await Promise.all([load(), i18next.loadNamespaces(name)]);
+  return script;
+}
+
+export const PAGES = LISTED.map((page) => ({
+  ...page,
+  View: lazy(() => withWords(page.name, page.load)),
+}));
 
 export type PageEntry = (typeof PAGES)[number];
 

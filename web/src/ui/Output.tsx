@@ -1,17 +1,11 @@
-import { useLayoutEffect, useRef } from "react";
 import { useTranslation } from "react-i18next";
 import type { Job } from "../api/jobs";
 import { Badge } from "./Badge";
-
-const NEAR_THE_END = 24;
+import { useFollowing } from "./useFollowing";
 
 /** What a program printed. It keeps to the end, unless the person has scrolled up. */
 export function Output({ label, children }: { label: string; children: string }) {
-  const box = useRef<HTMLPreElement>(null);
-  const follows = useRef(true);
-  useLayoutEffect(() => {
-    if (follows.current) box.current?.scrollTo({ top: box.current.scrollHeight });
-  }, [children]);
+  const box = useFollowing<HTMLPreElement>(children);
   return (
     <pre
       ref={box}
@@ -19,9 +13,6 @@ export function Output({ label, children }: { label: string; children: string })
       aria-live="off"
       aria-label={label}
       tabIndex={0}
-      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-        follows.current = scrollHeight - scrollTop - clientHeight < NEAR_THE_END;
-      }}
       className="rounded-field border-base-300 bg-base-200 max-h-80 overflow-auto border p-3 font-mono text-xs leading-relaxed wrap-anywhere whitespace-pre-wrap"
     >
       {children}

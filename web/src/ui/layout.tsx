@@ -9,14 +9,14 @@ interface Titled {
   children?: ReactNode;
 }
 
-/** A page's heading and column. A `wide` one takes the whole window. */
-export function Page({ title, hint, actions, children, wide }: Titled & { wide?: boolean }) {
+/** A page's heading and column. One that holds a frame takes the whole window. */
+export function Page({ title, hint, actions, children }: Titled) {
   return (
-    <div className={`mx-auto flex w-full flex-col gap-5 p-4 md:p-8 ${wide ? "" : "max-w-5xl"}`}>
+    <div className="mx-auto flex w-full max-w-5xl flex-col gap-5 p-4 has-[iframe]:max-w-none md:p-8">
       <div className="flex flex-wrap items-end justify-between gap-3">
         <div className="min-w-0">
           <h1 className="text-2xl font-semibold tracking-tight wrap-anywhere">{title}</h1>
-          {hint && <p className="text-muted mt-1">{hint}</p>}
+          {hint && <p className="text-muted mt-1 wrap-anywhere">{hint}</p>}
         </div>
         {actions && <div className="flex flex-wrap items-center gap-2">{actions}</div>}
       </div>
@@ -37,7 +37,7 @@ export function Card({ title, hint, actions, children }: Titled) {
           <h2 id={id} className="text-base font-semibold wrap-anywhere">
             {title}
           </h2>
-          {hint && <p className="text-muted mt-0.5">{hint}</p>}
+          {hint && <p className="text-muted mt-0.5 wrap-anywhere">{hint}</p>}
         </div>
         {actions && <div className="flex flex-wrap items-center gap-2">{actions}</div>}
       </div>

@@ -1,5 +1,5 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { ExternalLink, ShieldAlert } from "lucide-react";
+import { ExternalLink, ShieldAlert, Square } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { useRoute } from "wouter";
 import { api, got, Problem, type Schemas } from "../../api/client";
@@ -66,6 +66,7 @@ export function DashboardCard(props: { lacksPages: boolean; hindrance: string | 
               disabled={stop.isPending}
               onClick={() => stop.mutate()}
             >
+              <Square aria-hidden className="size-3.5" />
               {t("common:action.stop")}
             </button>
           )}

@@ -27,7 +27,6 @@ export default function HermesPage() {
   const hindrance = isTrial ? t("trial") : !!job?.running && t("dashboard.updating");
   return (
     <Page
-      wide
       title={t("common:pages.hermes")}
       hint={
         about.data && executable && t("about", { version: about.data.version, path: executable })

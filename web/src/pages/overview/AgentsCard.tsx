@@ -1,8 +1,8 @@
 import { useTranslation } from "react-i18next";
 import type { Schemas } from "../../api/client";
 import { Badge } from "../../ui/Badge";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { Card } from "../../ui/layout";
-import { Diagnostic } from "./parts";
 import { agentState, TONES, turnsByAgent } from "./states";
 
 function Agent({ agent, turns }: { agent: Schemas["AgentStatus"]; turns: number }) {

@@ -2,10 +2,11 @@ import { useTranslation } from "react-i18next";
 import type { Schemas } from "../../api/client";
 import { useJob } from "../../api/jobs";
 import { Badge } from "../../ui/Badge";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { useFormats } from "../../ui/format";
 import { Card } from "../../ui/layout";
 import { DeedButton } from "./DeedButton";
-import { Diagnostic, Progress, WhyNot } from "./parts";
+import { Progress, WhyNot } from "./parts";
 import { useBridgeSetting } from "./queries";
 import { bridgeState, TONES } from "./states";
 
@@ -39,8 +40,8 @@ export function BridgeCard({ status }: { status: Schemas["Status"] }) {
       <div className="mt-auto flex flex-wrap items-center gap-2">
         {status.running ? (
           <>
-            <DeedButton deed="bridge.restart" short />
             <DeedButton deed="bridge.stop" short />
+            <DeedButton deed="bridge.restart" short />
           </>
         ) : (
           <DeedButton deed="bridge.start" short primary />

@@ -1,9 +1,10 @@
 import { useTranslation } from "react-i18next";
 import type { Schemas } from "../../api/client";
 import { Badge } from "../../ui/Badge";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { useFormats } from "../../ui/format";
 import { Card } from "../../ui/layout";
-import { Diagnostic, Figures } from "./parts";
+import { Figures } from "./parts";
 import { useBridgeSetting } from "./queries";
 import { chipsState, TONES } from "./states";
 

@@ -2,8 +2,9 @@ import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { Link } from "wouter";
 import type { Schemas } from "../../api/client";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { DeedButton } from "./DeedButton";
-import { Diagnostic, WhyNot } from "./parts";
+import { WhyNot } from "./parts";
 
 const LEVELS = {
   ok: [CircleCheck, "text-success"],
@@ -52,9 +53,7 @@ export function Finding({ level, says, fix, action, gateway }: Schemas["Finding"
       />
       <div className="flex min-w-0 grow gap-x-6 gap-y-2 max-lg:flex-col">
         <div className="min-w-0 grow">
-          <p lang="en" className="wrap-anywhere">
-            {says}
-          </p>
+          <Diagnostic className="">{says}</Diagnostic>
           <Diagnostic>{fix}</Diagnostic>
         </div>
         {action && (

@@ -2,10 +2,11 @@ import { useTranslation } from "react-i18next";
 import type { Schemas } from "../../api/client";
 import { useJob } from "../../api/jobs";
 import { Badge } from "../../ui/Badge";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { Loading } from "../../ui/layout";
 import { Trouble } from "../../ui/Trouble";
 import { DeedButton } from "./DeedButton";
-import { Diagnostic, Progress, WhyNot } from "./parts";
+import { Progress, WhyNot } from "./parts";
 import { useGateways } from "./queries";
 import { TONES } from "./states";
 
@@ -29,8 +30,8 @@ function Gateway({ url, is_local, state, version, reason }: Schemas["Gateway"]) 
           <DeedButton deed="gateway.start" primary {...button} />
         ) : (
           <>
-            <DeedButton deed="gateway.restart" {...button} />
             <DeedButton deed="gateway.stop" {...button} />
+            <DeedButton deed="gateway.restart" {...button} />
           </>
         )}
         {is_local ? (

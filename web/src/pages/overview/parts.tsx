@@ -5,15 +5,6 @@ import { useRunningJob } from "../../api/live";
 import { JobOutput, Output } from "../../ui/Output";
 import { type Deed, useBlock } from "./queries";
 
-/** A diagnostic that the command line prints too. */
-export function Diagnostic({ children }: { children: string }) {
-  return children ? (
-    <p lang="en" className="text-muted wrap-anywhere">
-      {children}
-    </p>
-  ) : null;
-}
-
 export function Figures({ children }: { children: [label: string, value: ReactNode][] }) {
   return (
     <dl className="flex flex-wrap gap-x-8 gap-y-3">

@@ -65,11 +65,7 @@ function Results({ found }: { found: Schemas["ExchangePage"] }) {
           {t("matches", { count: found.matches, cost: money(found.usd) })}
         </p>
         {FILTERS.some((name) => address.has(name)) && (
-          <button
-            type="button"
-            className="btn btn-xs btn-outline border-base-300"
-            onClick={() => setAddress({})}
-          >
+          <button type="button" className="btn btn-xs" onClick={() => setAddress({})}>
             {t("filter.clear")}
           </button>
         )}
@@ -91,7 +87,7 @@ function Results({ found }: { found: Schemas["ExchangePage"] }) {
         <div className="flex items-center justify-between gap-3">
           <button
             type="button"
-            className="btn btn-sm btn-outline border-base-300"
+            className="btn btn-sm"
             disabled={page === 1}
             onClick={() => turnTo(page - 1)}
           >
@@ -102,7 +98,7 @@ function Results({ found }: { found: Schemas["ExchangePage"] }) {
           </span>
           <button
             type="button"
-            className="btn btn-sm btn-outline border-base-300"
+            className="btn btn-sm"
             disabled={page >= pages}
             onClick={() => turnTo(page + 1)}
           >

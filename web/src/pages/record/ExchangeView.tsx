@@ -5,6 +5,7 @@ import { useTranslation } from "react-i18next";
 import { Link, useSearchParams } from "wouter";
 import { api, got, type Schemas } from "../../api/client";
 import { LIVE } from "../../api/live";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { useFormats } from "../../ui/format";
 import { Card, Loading, Page } from "../../ui/layout";
 import { useNames } from "./names";
@@ -30,10 +31,7 @@ export function ExchangeView({ id }: { id: string }) {
   }, []);
   const exchange = error ? undefined : data;
   const back = (
-    <Link
-      href={address.size ? `/record?${address}` : "/record"}
-      className="btn btn-sm btn-outline border-base-300"
-    >
+    <Link href={address.size ? `/record?${address}` : "/record"} className="btn btn-sm">
       <ArrowLeft aria-hidden className="size-4" />
       {t("back")}
     </Link>
@@ -55,9 +53,7 @@ export function ExchangeView({ id }: { id: string }) {
             {exchange.error && (
               <div className="rounded-field border-error/30 bg-error/5 border p-3">
                 <p className="font-medium">{t("failure")}</p>
-                <p lang="en" className="wrap-anywhere">
-                  {exchange.error}
-                </p>
+                <Diagnostic className="">{exchange.error}</Diagnostic>
               </div>
             )}
             {exchange.status === "stopped" && <p className="text-muted">{t("wasStopped")}</p>}

@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Paperclip } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { api, got, type Schemas } from "../../api/client";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { Loading } from "../../ui/layout";
 import { Markdown } from "../../ui/Markdown";
 import { Trouble } from "../../ui/Trouble";
@@ -11,7 +12,7 @@ import { Step } from "./Step";
 // Each reading is work for Hermes, so it is not repeated at every change in the bridge.
 const WHILE_GOING_EVERY = 1000;
 const WHILE_AWAY_EVERY = 3000;
-const WHO = "text-muted mb-1 text-xs font-medium";
+const WHO = "text-muted mb-1 text-xs font-medium wrap-anywhere";
 
 /** An exchange's words, as Hermes has them now. */
 export default function Transcript({ exchange }: { exchange: Schemas["Exchange"] }) {
@@ -35,11 +36,7 @@ export default function Transcript({ exchange }: { exchange: Schemas["Exchange"]
     return (
       <div role="status" className="rounded-field bg-base-200 p-3">
         <p>{t(`words.${data.state}`)}</p>
-        {data.reason && (
-          <p lang="en" className="text-muted mt-1 wrap-anywhere">
-            {data.reason}
-          </p>
-        )}
+        {data.reason && <Diagnostic className="text-muted mt-1">{data.reason}</Diagnostic>}
       </div>
     );
   }
@@ -95,7 +92,7 @@ function Message({ speaker, text, files, is_later }: Schemas["MessagePart"]) {
   return (
     <div className="rounded-box bg-primary/8 p-3">
       <p className={WHO}>{is_later ? t("words.later", { who }) : who}</p>
-      <p className="wrap-anywhere whitespace-pre-wrap">{text}</p>
+      <p className="wrap-anywhere whitespace-pre-wrap [unicode-bidi:plaintext]">{text}</p>
       {files.map((name, at) => (
         <p key={at} className="text-muted mt-1 flex items-center gap-1.5 wrap-anywhere">
           <Paperclip aria-hidden className="size-3.5 shrink-0" />

@@ -2,6 +2,7 @@ import { Plus } from "lucide-react";
 import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { Badge } from "../../ui/Badge";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { Card } from "../../ui/layout";
 import { AgentDialog } from "./AgentDialog";
 import type { Agent, Settings } from "./edits";
@@ -11,7 +12,7 @@ import { RemoveDialog } from "./RemoveDialog";
 const TONES = {
   ok: "good",
   starting: "busy",
-  unreachable: "warn",
+  unreachable: "bad",
   stopped: "idle",
   removed: "idle",
   trouble: "bad",
@@ -40,9 +41,7 @@ function Summary({ agent, isWrong }: { agent: Agent; isWrong?: boolean }) {
       <p className="text-muted mt-0.5 text-xs">{facts.filter(Boolean).join(" · ")}</p>
       {isWrong && <p className="text-error mt-1 text-xs">{t("agents.wrong")}</p>}
       {agent.reason && state !== "removed" && (
-        <p lang="en" className="mt-1 text-xs">
-          {agent.reason}
-        </p>
+        <Diagnostic className="mt-1 text-xs">{agent.reason}</Diagnostic>
       )}
     </div>
   );

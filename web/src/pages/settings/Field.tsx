@@ -1,5 +1,6 @@
 import { useId } from "react";
 import { useTranslation } from "react-i18next";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { Choices, type Control, Text } from "./controls";
 import type { Form } from "./useForm";
 import { type Scope, useFieldWords } from "./words";
@@ -90,11 +91,7 @@ export function Field({ form, scope, field, spec, suggestions }: Props) {
           className="text-error text-xs wrap-anywhere *:mt-1.5"
         >
           {isWrongInFile && <p>{t("wrongInFile")}</p>}
-          {mistake && (
-            <p lang="en">
-              {mistake.cause} {mistake.fix}
-            </p>
-          )}
+          {mistake && <Diagnostic className="">{`${mistake.cause} ${mistake.fix}`}</Diagnostic>}
         </div>
         {isWrongInFile && (
           <button

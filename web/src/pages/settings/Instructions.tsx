@@ -1,7 +1,7 @@
-import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import type { Schemas } from "../../api/client";
 import { Card } from "../../ui/layout";
+import { useUnsaved } from "./unsaved";
 
 type Folder = Schemas["Folder"];
 const LONGEST = 20_000;
@@ -9,8 +9,11 @@ const LONGEST = 20_000;
 /** Holds the AGENTS.md that a folder is to get. One that has other instructions gets none unasked. */
 export function useInstructions(folder?: Folder) {
   const { t } = useTranslation("settings");
-  const [typed, setText] = useState<string>();
-  const [ticked, setIsWanted] = useState<boolean>();
+  const [{ typed, ticked }, change] = useUnsaved<{ typed?: string; ticked?: boolean }>(
+    "instructions",
+  );
+  const setText = (typed: string) => change((now) => ({ ...now, typed }));
+  const setIsWanted = (ticked: boolean) => change((now) => ({ ...now, ticked }));
   const text = typed ?? t("instructions.starter");
   const isWanted = ticked ?? !folder?.instructions.length;
   return { text, setText, isWanted, setIsWanted, given: isWanted ? text : "" };

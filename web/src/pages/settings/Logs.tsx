@@ -1,26 +1,22 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { ScrollText } from "lucide-react";
-import { useLayoutEffect, useRef, useState } from "react";
+import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, got, type Schemas } from "../../api/client";
 import { Card, Empty, Loading } from "../../ui/layout";
 import { Trouble } from "../../ui/Trouble";
+import { useFollowing } from "../../ui/useFollowing";
 import { useSettled } from "./queries";
 
 type Entry = Schemas["LogEntry"];
 const COLOURS = { info: "", warning: "text-warning", error: "text-error" };
 const LEVELS = ["info", "warning", "error"] as const;
 const LOOK_EVERY = 500;
-const NEAR_THE_END = 24;
 
 /** Keeps to the end, unless the person has scrolled up. */
 function Entries({ entries }: { entries: Entry[] }) {
   const { t, i18n } = useTranslation("settings");
-  const box = useRef<HTMLDivElement>(null);
-  const follows = useRef(true);
-  useLayoutEffect(() => {
-    if (follows.current) box.current?.scrollTo({ top: box.current.scrollHeight });
-  }, [entries]);
+  const box = useFollowing<HTMLDivElement>(entries);
   const time = new Intl.DateTimeFormat(i18n.language, { dateStyle: "short", timeStyle: "medium" });
   return (
     <div
@@ -29,9 +25,6 @@ function Entries({ entries }: { entries: Entry[] }) {
       aria-live="off"
       aria-label={t("logs.title")}
       tabIndex={0}
-      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-        follows.current = scrollHeight - scrollTop - clientHeight < NEAR_THE_END;
-      }}
       className="rounded-field border-base-300 bg-base-200 max-h-[55dvh] overflow-auto border p-3 font-mono text-xs leading-relaxed"
     >
       {entries.map(({ at, level, text }, index) => (

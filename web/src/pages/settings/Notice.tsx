@@ -2,6 +2,7 @@ import { CircleAlert, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { useTranslation } from "react-i18next";
 import { Problem } from "../../api/client";
+import { Diagnostic } from "../../ui/Diagnostic";
 import { Trouble } from "../../ui/Trouble";
 
 const LOOKS = {
@@ -28,7 +29,7 @@ export function Notice({ tone, title, detail, children }: Props) {
       <Icon aria-hidden className={`mt-0.5 size-4 shrink-0 ${colour}`} />
       <div className="flex min-w-0 flex-col items-start gap-1.5 wrap-anywhere">
         <p className="font-medium">{title}</p>
-        {detail && <p lang="en">{detail}</p>}
+        {detail && <Diagnostic className="">{detail}</Diagnostic>}
         {children}
       </div>
     </div>

@@ -1,4 +1,3 @@
-import { useState } from "react";
 import { useTranslation } from "react-i18next";
 import { api, got } from "../../api/client";
 import { Card } from "../../ui/layout";
@@ -7,12 +6,14 @@ import { FolderBrowser, useFolder } from "./FolderBrowser";
 import { Instructions, useInstructions } from "./Instructions";
 import { Refused } from "./Notice";
 import { useChange } from "./queries";
+import { useUnsaved } from "./unsaved";
 import { UptakeLine } from "./Uptake";
 
 export function Workspace({ settings }: { settings: Settings }) {
   const { t } = useTranslation("settings");
-  const [path, setPath] = useState("");
-  const [chosen, setChosen] = useState<string[]>([]);
+  const [{ path = "", chosen = [] }, change] = useUnsaved<{ path?: string; chosen?: string[] }>(
+    "workspace",
+  );
   const looked = useFolder(path);
   const folder = path.trim() ? looked.data : undefined;
   const instructions = useInstructions(folder);
@@ -35,12 +36,13 @@ export function Workspace({ settings }: { settings: Settings }) {
     (!indexes.length && t("workspace.needsAgents"));
 
   function choosePath(to: string) {
-    setPath(to);
+    change((now) => ({ ...now, path: to }));
     sharing.reset();
   }
 
   function toggle(name: string) {
-    setChosen(chosen.includes(name) ? chosen.filter((one) => one !== name) : [...chosen, name]);
+    const to = chosen.includes(name) ? chosen.filter((one) => one !== name) : [...chosen, name];
+    change((now) => ({ ...now, chosen: to }));
     sharing.reset();
   }
 

@@ -1,6 +1,7 @@
 import { useTranslation } from "react-i18next";
-import { Link, useRoute } from "wouter";
+import { useRoute } from "wouter";
 import { Loading, Page } from "../../ui/layout";
+import { TabLinks } from "../../ui/TabLinks";
 import { Trouble } from "../../ui/Trouble";
 import { Agents } from "./Agents";
 import type { Settings } from "./edits";
@@ -15,7 +16,7 @@ import { Workspace } from "./Workspace";
 const TABS = ["general", "agents", "workspace", "logs"] as const;
 type Tab = (typeof TABS)[number];
 
-/** Draws the tabs that show the config. Unsaved edits last through a look at another tab. */
+/** Draws the tabs that show the config. */
 function Config({ settings, tab }: { settings: Settings; tab: Tab }) {
   const { t } = useTranslation("settings");
   const form = useForm(settings, null, settings.values, settings.defaults);
@@ -52,18 +53,14 @@ export default function SettingsPage() {
   const { data, error, isPending } = useSettings();
   return (
     <Page title={t("common:pages.settings")} hint={t("hint")}>
-      <nav aria-label={t("common:pages.settings")} className="border-base-300 flex gap-5 border-b">
-        {TABS.map((one) => (
-          <Link
-            key={one}
-            href={`/settings/${one}`}
-            aria-current={one === tab ? "page" : undefined}
-            className={`-mb-px border-b-2 py-2 font-medium ${one === tab ? "border-primary" : "text-muted hover:text-base-content border-transparent"}`}
-          >
-            {t(`tabs.${one}`)}
-          </Link>
-        ))}
-      </nav>
+      <TabLinks
+        label={t("common:pages.settings")}
+        tabs={TABS.map((one) => ({
+          href: `/settings/${one}`,
+          words: t(`tabs.${one}`),
+          isCurrent: one === tab,
+        }))}
+      />
       {tab === "logs" ? <Logs /> : isPending ? <Loading /> : <Trouble error={error} />}
       {data && <Config settings={data} tab={tab} />}
     </Page>

@@ -13,12 +13,21 @@ export function useSettings() {
   });
 }
 
-/** Makes a change, which lasts until the page shows what has come of it. */
-export function useChange<Given, Result>(mutationFn: (given: Given) => Promise<Result>) {
+/**
+ * Makes a change, which lasts until the page shows what has come of it.
+ * `then` is called even if the person has left the page by that time.
+ */
+export function useChange<Given, Result>(
+  mutationFn: (given: Given) => Promise<Result>,
+  then?: (result: Result, given: Given) => void,
+) {
   const queries = useQueryClient();
   return useMutation({
     mutationFn,
-    onSettled: () => queries.invalidateQueries({ queryKey: ["settings"] }),
+    async onSettled(result, _, given) {
+      await queries.invalidateQueries({ queryKey: ["settings"] });
+      if (result) then?.(result, given);
+    },
   });
 }
 

@@ -1,9 +1,10 @@
 import { keepPreviousData, useQuery, useQueryClient } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import { api, got, type Schemas } from "../../api/client";
 import { changes, clashes, edited, type Edits, insisted, without } from "./edits";
 import type { Settings, Value, Values } from "./edits";
 import { useChange, useSettled } from "./queries";
+import { useUnsaved } from "./unsaved";
 
 type Owner = Schemas["ConfigEdit"]["agent"];
 
@@ -17,7 +18,9 @@ export type Form = ReturnType<typeof useForm>;
 
 /** Holds the unsaved edits of the config's fields, or of an agent's, and checks and saves them. */
 export function useForm(settings: Settings, agent: Owner, saved: Values, defaults: Values = {}) {
-  const [edits, setEdits] = useState<Edits>({});
+  // An agent's edits end with their dialog, and the config's outlast the page.
+  const [inDialog, onPage] = [useState<Edits>({}), useUnsaved<Edits>("config")];
+  const [edits, setEdits] = agent === null ? onPage : inDialog;
   const [savedAs, setSavedAs] = useState<string>();
   const queries = useQueryClient();
   const isEdited = Object.keys(edits).length > 0;
@@ -30,17 +33,22 @@ export function useForm(settings: Settings, agent: Owner, saved: Values, default
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
-  const saving = useChange((of: Edits) => got(api.POST("/api/settings/save", { body: body(of) })));
-
-  useEffect(() => {
-    if (!isEdited) return;
-    const hold = (event: Event) => event.preventDefault();
-    addEventListener("beforeunload", hold);
-    return () => removeEventListener("beforeunload", hold);
-  }, [isEdited]);
+  const saving = useChange(
+    (of: Edits) => got(api.POST("/api/settings/save", { body: body(of) })),
+    ({ mistakes }, sent) => {
+      if (mistakes.length) return;
+      // What was typed while it was being saved stays.
+      setEdits((now) =>
+        without(
+          now,
+          Object.keys(now).filter((one) => now[one] === sent[one]),
+        ),
+      );
+    },
+  );
 
   function change(to: Edits) {
-    setEdits(to);
+    setEdits(() => to);
     setSavedAs(undefined);
     if (!saving.isPending) saving.reset();
   }
@@ -75,13 +83,6 @@ export function useForm(settings: Settings, agent: Owner, saved: Values, default
             setTimeout(() => requestAnimationFrame(() => showMistake(element))); // Once it is drawn.
             return;
           }
-          // What was typed while it was being saved stays.
-          setEdits((now) =>
-            without(
-              now,
-              Object.keys(now).filter((one) => now[one] === edits[one]),
-            ),
-          );
           setSavedAs(queries.getQueryData<Settings>(["settings"])?.revision);
           then?.(warning);
         },

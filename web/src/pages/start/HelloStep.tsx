@@ -2,7 +2,7 @@ import { CircleCheck } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { Link } from "wouter";
 import { useStatus } from "../../api/live";
-import { Diagnostic } from "../overview/parts";
+import { Diagnostic } from "../../ui/Diagnostic";
 
 export function HelloStep() {
   const { t } = useTranslation("start");

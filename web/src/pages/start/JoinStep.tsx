@@ -67,7 +67,7 @@ export function JoinStep() {
         <label className="flex w-fit items-center gap-2">
           <input
             type="checkbox"
-            className="checkbox checkbox-sm"
+            className="checkbox checkbox-primary checkbox-sm rounded-md"
             checked={keep}
             disabled={!!noService || setting?.is_kept}
             onChange={(event) => setWantsService(event.target.checked)}

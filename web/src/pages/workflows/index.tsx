@@ -1,4 +1,3 @@
-import i18next from "i18next";
 import { lazy, Suspense } from "react";
 import { Route, Switch } from "wouter";
 import { Loading } from "../../ui/layout";
@@ -7,9 +6,6 @@ import { Designs } from "./lists/Designs";
 import { Runs } from "./lists/Runs";
 import { Schedules } from "./lists/Schedules";
 import { RUNS, SCHEDULES } from "./paths";
-
-// Fetched beside a design and not after it, the words do not hold its canvas up.
-void i18next.loadNamespaces("workflows");
 
 // It alone draws Markdown, which a canvas should not wait for.
 const RunPage = lazy(() => import("./run/RunPage"));

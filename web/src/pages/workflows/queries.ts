@@ -68,8 +68,9 @@ export function useCannotRun() {
   const { t } = useTranslation("workflows");
   const { error } = useChoices();
   if (!error) return undefined;
-  const isOff = error instanceof Problem && error.code === "switched_off";
-  return t(isOff ? "why.switchedOff" : "why.noBridge");
+  const code = error instanceof Problem && error.code;
+  if (code === "no_panel") return t("why.noPanel");
+  return t(code === "switched_off" ? "why.switchedOff" : "why.noBridge");
 }
 
 /** `files` marks the saved designs, which a schedule's state also depends on. */

@@ -4,6 +4,7 @@ import { useRef, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { Link } from "wouter";
 import { api, got, type Schemas } from "../../../api/client";
+import { useIsAway } from "../../../api/live";
 import { Badge } from "../../../ui/Badge";
 import { Dialog } from "../../../ui/Dialog";
 import { Empty, Loading } from "../../../ui/layout";
@@ -103,6 +104,7 @@ export function Designs() {
   const { t } = useTranslation("workflows");
   const { data: designs, error } = useDesigns();
   const cannotRun = useCannotRun();
+  const isAway = useIsAway();
   const [isMaking, setMaking] = useState(false);
   const [toRun, setToRun] = useState<Entry["saved"]>();
   const [toDelete, setToDelete] = useState<Entry>();
@@ -146,7 +148,9 @@ export function Designs() {
       )}
       {designs && entries.length > 0 && (
         <>
-          {cannotRun && <p className="text-muted">{`${cannotRun} ${t("why.onlyEdit")}`}</p>}
+          {cannotRun && !isAway && (
+            <p className="text-muted">{`${cannotRun} ${t("why.onlyEdit")}`}</p>
+          )}
           <ul className={LIST}>
             {entries.map((entry) => (
               <Row

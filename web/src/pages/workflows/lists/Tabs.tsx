@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useTranslation } from "react-i18next";
-import { Link } from "wouter";
 import { Page } from "../../../ui/layout";
+import { TabLinks } from "../../../ui/TabLinks";
 import { DESIGNS, RUNS, SCHEDULES } from "../paths";
 
 const TABS = [
@@ -23,21 +23,15 @@ export function Tabs({ current, actions, children }: Props) {
   const { t } = useTranslation("workflows");
   return (
     <Page title={t("title")} hint={t("about")}>
-      <div className="flex min-h-10 flex-wrap items-center justify-between gap-3">
-        <nav aria-label={t("tab.name")} className="tabs tabs-border">
-          {TABS.map(([name, href]) => (
-            <Link
-              key={name}
-              href={href}
-              aria-current={name === current ? "page" : undefined}
-              className={`tab font-medium ${name === current ? "tab-active" : "text-muted"}`}
-            >
-              {t(`tab.${name}`)}
-            </Link>
-          ))}
-        </nav>
-        <div className="flex flex-wrap items-center gap-2">{actions}</div>
-      </div>
+      <TabLinks
+        label={t("tab.name")}
+        tabs={TABS.map(([name, href]) => ({
+          href,
+          words: t(`tab.${name}`),
+          isCurrent: name === current,
+        }))}
+        actions={actions}
+      />
       {children}
     </Page>
   );

@@ -1,12 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
 import { ReactFlowProvider } from "@xyflow/react";
+import { FileQuestion } from "lucide-react";
 import { useMemo, useState } from "react";
 import { useTranslation } from "react-i18next";
 import { Link } from "wouter";
 import { api, got, Problem } from "../../../api/client";
 import { LIVE } from "../../../api/live";
+import { Diagnostic } from "../../../ui/Diagnostic";
 import { Dialog } from "../../../ui/Dialog";
-import { Loading, Page } from "../../../ui/layout";
+import { Empty, Loading, Page } from "../../../ui/layout";
 import { Trouble } from "../../../ui/Trouble";
 import { Canvas } from "../canvas/Canvas";
 import { useView } from "../canvas/view";
@@ -55,10 +57,11 @@ function CancelButton({ actions }: { actions: RunActions }) {
   );
 }
 
-function RunView({ run, isAway }: { run: Run; isAway: boolean }) {
+/** `away` is the code for what does not answer just now: the bridge or the panel. */
+function RunView({ run, away }: { run: Run; away?: string }) {
   const { t } = useTranslation("workflows");
   const view = useView();
-  const actions = useRunActions(run.run_id, isAway);
+  const actions = useRunActions(run.run_id, !!away);
   const [selected, select] = useState<string[]>([]);
   const design = useMemo(() => placed(parse(run.document) as Design), [run.document]);
   const marks = useMemo(() => new Map(run.steps.map((step) => [step.id, { step }])), [run.steps]);
@@ -95,7 +98,7 @@ function RunView({ run, isAway }: { run: Run; isAway: boolean }) {
           )}
         </>
       }
-      notices={isAway && <Notice>{t("run.away")}</Notice>}
+      notices={away === "no_bridge" && <Notice>{t("run.away")}</Notice>}
       subject={step?.id}
       asideLabel={t("run.details")}
       aside={
@@ -129,15 +132,28 @@ export default function RunPage({ id }: { id: string }) {
     queryFn: () => got(api.GET("/api/workflows/runs/{run}", { params: { path: { run: id } } })),
     ...LIVE,
   });
-  const isAway = error instanceof Problem && ["no_bridge", "no_panel"].includes(error.code);
-  if (!run || (error && !isAway)) {
+  const code = error instanceof Problem ? error.code : "";
+  const away = ["no_bridge", "no_panel"].find((one) => one === code);
+  if (error && code === "refused") {
+    return (
+      <Page title={t("run.title")}>
+        <Empty icon={FileQuestion} title={t("run.missing")}>
+          <Diagnostic>{error.message}</Diagnostic>
+          <Link href={RUNS} className="btn btn-sm mt-2">
+            {t("run.back")}
+          </Link>
+        </Empty>
+      </Page>
+    );
+  }
+  if (!run || (error && !away)) {
     return (
       <Page title={t("run.title")}>{error ? <BridgeTrouble error={error} /> : <Loading />}</Page>
     );
   }
   return (
     <ReactFlowProvider>
-      <RunView run={run} isAway={isAway} />
+      <RunView run={run} away={away} />
     </ReactFlowProvider>
   );
 }

@@ -4,6 +4,7 @@ import { useQuery } from "@tanstack/react-query";
 import { X } from "lucide-react";
 import { useTranslation } from "react-i18next";
 import { api, got } from "../../../api/client";
+import { Diagnostic } from "../../../ui/Diagnostic";
 import { useFormats } from "../../../ui/format";
 import { Markdown } from "../../../ui/Markdown";
 import { KindIcon } from "../canvas/kinds";
@@ -66,7 +67,7 @@ export function Overview({ run, goTo }: { run: Run; goTo: (id: string) => void }
   return (
     <>
       <h2 className="text-base font-semibold">{t("run.named", { id: run.run_id })}</h2>
-      {run.ending && <p lang="en">{run.ending}</p>}
+      {run.ending && <Diagnostic className="">{run.ending}</Diagnostic>}
       <Facts of={run} more={[[t("start.room"), agent && t("roomOf", { agent })]]} />
       <Deliveries steps={run.steps} />
       <ul aria-label={t("run.steps")} className="-mx-2">
