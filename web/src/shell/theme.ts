@@ -1,10 +1,12 @@
 import { useSyncExternalStore } from "react";
 
+type Theme = "light" | "dark";
+
 const CHOICE = "theme";
 const system = matchMedia("(prefers-color-scheme: dark)");
 const listeners = new Set<() => void>();
 
-function theme() {
+function theme(): Theme {
   const chosen = localStorage.getItem(CHOICE) ?? (system.matches ? "dark" : "light");
   return chosen === "dark" ? "dark" : "light";
 }
@@ -25,11 +27,12 @@ export function startTheme() {
   apply();
 }
 
-export function chooseTheme(name: "light" | "dark") {
+export function chooseTheme(name: Theme) {
   localStorage.setItem(CHOICE, name);
   apply();
 }
 
 export function useTheme() {
-  return useSyncExternalStore(subscribe, theme);
+  // Not `theme`: Chromium drops the change event of a query that is read before it is sent.
+  return useSyncExternalStore(subscribe, () => document.documentElement.dataset.theme as Theme);
 }
