@@ -6,6 +6,8 @@ from unittest.mock import AsyncMock
 import pytest
 
 from chips_hermes.base import lock
+from chips_hermes.bridge.control import client
+from chips_hermes.errors import BridgeError
 from chips_hermes.panel.jobs import Job
 from chips_hermes.panel.routes import start
 from chips_hermes.panel.routes.start import SetupPlan
@@ -75,6 +77,16 @@ async def test_an_update_needs_a_yes_for_each_turn_on_this_machines_gateway(pane
     assert panel.started == [["hermes", "update", "--yes"]]
     hold.release()
     await room.next_reply()
+
+
+async def test_an_update_asks_again_once_the_bridge_cannot_say_what_it_ends(panel, monkeypatch):
+    def no_answer(*_, **__):
+        raise BridgeError("The bridge did not answer within 10 s.")
+
+    monkeypatch.setattr(client, "call", no_answer)
+    for unnamed, status in ((0, 409), (1, 200)):
+        reply = await panel.post("/api/hermes/update", json={"ending": [], "unnamed": unnamed})
+        assert reply.status_code == status
 
 
 async def test_a_turn_on_another_gateway_is_not_at_stake(panel, room, model):

@@ -33,6 +33,7 @@ class UpdateEnds(BaseModel):
 
 class UpdateConsent(BaseModel):
     ending: list[str] | None  # The ids of the turns that the person was shown, if they were asked.
+    unnamed: int = 0  # How many more they were told of.
 
 
 @router.post("/update/check")
@@ -62,12 +63,13 @@ def what_an_update_ends(panel: ThePanel) -> UpdateEnds:
 def update_hermes(given: UpdateConsent, panel: ThePanel) -> Job:
     """Begin the update, if the person has agreed to every turn that it ends."""
     refuse_if_not_now(panel)
-    ended = {turn.id for turn in what_an_update_ends(panel).turns}
-    if given.ending is None or not ended.issubset(given.ending):
+    ends = what_an_update_ends(panel)
+    ended = {turn.id for turn in ends.turns}
+    if given.ending is None or not ended.issubset(given.ending) or ends.unnamed > given.unnamed:
         raise Refusal(
             "unconfirmed",
             "Nothing was changed: an update needs a yes to each turn that it ends.",
-            'Give the ids from GET /api/hermes/update/ends as "ending".',
+            'Give the ids from GET /api/hermes/update/ends as "ending", and its "unnamed".',
             409,
         )
     return panel.jobs.start(UPDATE, ["hermes", "update", "--yes"])
