@@ -16,7 +16,7 @@ export function UpdateDialog(props: { onClose: () => void; onStarted: () => void
     gcTime: 0,
   });
   const update = useStartJob((ending: string[]) =>
-    got(api.POST("/api/hermes/update", { body: { ending } })),
+    got(api.POST("/api/hermes/update", { body: { ending, unnamed: data?.unnamed ?? 0 } })),
   );
   const hasChanged = update.error instanceof Problem && update.error.code === "unconfirmed";
   function confirm() {
