@@ -1,0 +1,1 @@
+function e(e,t=new Date){return Array.from({length:e+1},(n,r)=>{let i=t.getDate()-e+1+r;return new Date(t.getFullYear(),t.getMonth(),i).getTime()/1e3})}function t(e,t=0){let n=new Date(`${e}T00:00`);return n.setDate(n.getDate()+t),n.setHours(0,0,0,0),Number.isNaN(n.getTime())?void 0:n.getTime()/1e3}export{t as n,e as t};
