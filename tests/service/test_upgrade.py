@@ -49,6 +49,9 @@ def install(script, secrets=None):
         copy.service.parent.mkdir()
         copy.service.write_text(f"#!/bin/sh\nexec >{shlex.quote(str(copy.output))}\n{script}\n")
         copy.service.chmod(0o700)
+        site = copy.root / "lib" / "python" / "site-packages"
+        site.mkdir(parents=True)
+        (site / "chips_hermes").symlink_to(CHECKOUT / "chips_hermes")
         try:
             upgrade.install(system, upgrade.Definition(copy, Paths.of(), {}, secrets or {}))
         finally:
