@@ -76,6 +76,13 @@ async def run_outside_chips(hermes, script):
     assert "run.completed" in events.text
 
 
+async def warm_up(hermes):
+    """Give Hermes its first run. 0.22 at times fails that one, and the release does not retry."""
+    async with http_client(hermes.url, hermes.key) as client:
+        run = (await client.post("/v1/runs", json={"input": "Warm up."})).json()["run_id"]
+        await client.get(f"/v1/runs/{run}/events", timeout=SLOW)
+
+
 async def test_all_that_the_release_left_going_carries_on_once_with_its_plugin_still_loaded(
     chips, make_hermes, start_bridge, model, release, tmp_path
 ):
@@ -84,6 +91,7 @@ async def test_all_that_the_release_left_going_carries_on_once_with_its_plugin_s
     shutil.rmtree(plugin.folder(hermes.home))
     shutil.copytree(release / "chips_hermes" / "plugin", plugin.folder(hermes.home))
     await hermes.start()
+    await warm_up(hermes)
     bridge = await start_bridge(hermes, command=command_from(release))
     chips.set_autonomy(2)
     busy, asking, unsent, plans = [
@@ -183,6 +191,7 @@ async def test_the_release_is_put_back_after_an_upgrade_that_migrated_and_answer
         shutil.copytree(CHECKOUT / name, tmp_path / name)
     with (tmp_path / "chips_hermes" / "bridge" / "control" / "report.py").open("a") as report:
         report.write("Report.connected = lambda self: None\n")  # So it never counts as started.
+    await warm_up(hermes)
     bridge = make_bridge(hermes, command=command_from(release))
     supervisor = make_supervisor(Launchd, bridge.home)
     bridge.env["PATH"] = supervisor.path
