@@ -35,6 +35,11 @@ def known() -> list[str]:
 
 
 def strike(text: str) -> str:
-    for key in known():
+    return without(text, known())
+
+
+def without(text: str, keys: list[str]) -> str:
+    """Strike these keys, for a caller with many texts that asks `known` once."""
+    for key in keys:
         text = text.replace(key, STRUCK)
     return text

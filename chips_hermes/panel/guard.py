@@ -123,11 +123,10 @@ def _check_size(request: Request) -> None:
 
 def _struck(value: object, keys: list[str]) -> object:
     if isinstance(value, str):
-        for key in keys:
-            value = value.replace(key, redact.STRUCK)
-    elif isinstance(value, list):
+        return redact.without(value, keys)
+    if isinstance(value, list):
         return [_struck(item, keys) for item in value]
-    elif isinstance(value, dict):
+    if isinstance(value, dict):
         return {_struck(name, keys): _struck(item, keys) for name, item in value.items()}
     return value
 
