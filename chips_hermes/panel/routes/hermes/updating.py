@@ -20,14 +20,8 @@ class HermesCheck(BaseModel):
     said: str
 
 
-class TurnAnUpdateEnds(BaseModel):
-    id: str
-    agent: str
-    goal: str
-
-
 class UpdateEnds(BaseModel):
-    turns: list[TurnAnUpdateEnds]
+    turns: list[going.NamedTurn]
     unnamed: int  # More turns that may be going.
 
 
@@ -53,10 +47,7 @@ def what_an_update_ends(panel: ThePanel) -> UpdateEnds:
         return UpdateEnds(turns=[], unnamed=max(1, report.get("turns", 0)))
     addresses = (agent["url"].partition("/p/")[0] for agent in report["agents"] if agent["url"])
     turns = going.turns(report, {address for address in addresses if is_loopback(address)})
-    return UpdateEnds(
-        turns=[TurnAnUpdateEnds(id=turn.id, agent=turn.agent, goal=turn.goal) for turn in turns],
-        unnamed=going.unnamed(report),
-    )
+    return UpdateEnds(turns=turns, unnamed=going.unnamed(report))
 
 
 @router.post("/update")
